@@ -1,0 +1,1 @@
+"""Finds the AI systems in a source tree, without running any of it."""
