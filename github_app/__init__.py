@@ -1,0 +1,1 @@
+"""The GitHub App's jobs: fetch revisions, run the pipeline, publish checks and fix pull requests."""

@@ -1,0 +1,1 @@
+"""What the server remembers: events, repositories and their inventories, in SQLite or PostgreSQL."""
