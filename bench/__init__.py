@@ -1,0 +1,1 @@
+"""The test library, the model client, grading and the paired comparison."""

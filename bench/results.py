@@ -1,0 +1,51 @@
+"""The evidence that a bench gathers."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Outcome = Literal[
+    "passed",
+    "improved",  # failed on the base, passes on the head, and fresh samples agree
+    "regressed",  # worse on the head, and fresh samples confirm it
+    "failed",  # is new or edited, so has to pass on the head, and fresh samples confirm that it does not
+    "flaky",  # passes only sometimes, with no confirmed difference between the sides
+    "already_failing",
+    "missing",  # a sample that the decision needed could not be had
+]
+BLOCKING: tuple[Outcome, ...] = ("regressed", "failed")
+
+
+class ToolCall(Struct, frozen=True):
+    name: str
+    arguments: str  # JSON, as the model wrote it
+
+
+class Answer(Struct, frozen=True):
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+
+    def __str__(self) -> str:
+        calls = (f"[calls {call.name}({call.arguments})]" for call in self.tool_calls)
+        return "\n".join(filter(None, (self.text, *calls)))
+
+
+class Sample(Struct, frozen=True):
+    status: Literal["pass", "fail", "missing"]
+    answer: Answer | None = None
+    reason: str = ""  # the broken expectation, or why the sample is missing
+
+
+class CaseResult(Struct, frozen=True):
+    id: str
+    input: str | None
+    vars: dict[str, str]
+    file: str  # where the case is written
+    line: int
+    outcome: Outcome
+    base: tuple[Sample, ...]  # in the order drawn; none where there is no base to compare with
+    head: tuple[Sample, ...]
+
+
+class NoEvidence(Exception):
+    """A sample cannot be had. The message names the cause and the cure, and never holds a key."""

@@ -1,0 +1,1 @@
+"""The one review that the App, the Action and the command line share."""

@@ -1,0 +1,1 @@
+"""A report or an inventory as Markdown, annotations, terminal text or JSON."""

@@ -1,0 +1,140 @@
+"""A scripted OpenAI-compatible server. It runs in a thread, so sync tests, async tests and subprocesses can all use it.
+
+model_server.answer = lambda request: "Paris" if "only" in request.system else "It is Paris."
+model_server.script(Failure(429), Failure(500))  # these come first, one for each request
+"""
+
+import json
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "sk-test-4f9a1c77e2b84d06"
+
+
+class Request(dict):
+    """The JSON body that was posted."""
+
+    def said_by(self, *roles):
+        return "\n".join(message["content"] for message in self["messages"] if message["role"] in roles)
+
+    @property
+    def system(self):
+        return self.said_by("system", "developer")
+
+    @property
+    def user(self):
+        return self.said_by("user")
+
+
+@dataclass(frozen=True)
+class Calls:
+    """An answer that calls a tool."""
+
+    name: str
+    arguments: dict = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: int
+    message: str = "Scripted failure."
+    code: str | None = None
+    headers: dict = field(default_factory=lambda: {"Retry-After": "0"})
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A 200 response with exactly this body."""
+
+    body: bytes
+    content_type: str = "application/json"
+
+
+class ModelServer:
+    """`answer` takes a Request and returns text, Calls, a Failure or Raw. It is called for one request at a time."""
+
+    def __init__(self, answer=lambda request: "OK"):
+        self.answer = answer
+        self.requests = []
+        self._scripted = deque()
+        self._lock = threading.Lock()
+        self._http = _Server(("127.0.0.1", 0), _Handler)
+        self._http.model = self
+        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+
+    @property
+    def environ(self):
+        """The variables that point Pullbench here."""
+        return {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": self.url}
+
+    def script(self, *replies):
+        self._scripted.extend(replies)
+
+    def __enter__(self):
+        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._http.shutdown()
+        self._http.server_close()
+
+    def reply_to(self, request, key):
+        with self._lock:
+            self.requests.append(request)
+            if key != KEY:
+                # OpenAI, too, quotes the key that it refuses.
+                return Failure(401, f"Incorrect API key provided: {key}.", "invalid_api_key")
+            return self._scripted.popleft() if self._scripted else self.answer(request)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        if self.path == "/v1/chat/completions":
+            reply = self.server.model.reply_to(request, self.headers.get("Authorization", "").removeprefix("Bearer "))
+        else:
+            reply = Failure(404, f"There is nothing at {self.path}.")
+        if isinstance(reply, Failure):
+            error = {"error": {"message": reply.message, "type": "error", "param": None, "code": reply.code}}
+            self._send(reply.status, json.dumps(error).encode(), reply.headers)
+        elif isinstance(reply, Raw):
+            self._send(200, reply.body, {"Content-Type": reply.content_type})
+        else:
+            self._send(200, json.dumps(_completion(request, reply)).encode(), {})
+
+    def _send(self, status, body, headers):
+        self.send_response(status)
+        for name, value in {"Content-Type": "application/json", "Content-Length": len(body), **headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def _completion(request, reply):
+    if isinstance(reply, Calls):
+        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
+        message = {"content": None, "tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
+    else:
+        message = {"content": reply}
+    read, written = len(json.dumps(request["messages"])) // 4, len(json.dumps(message)) // 4
+    finish_reason = "tool_calls" if isinstance(reply, Calls) else "stop"
+    return {
+        "id": "chatcmpl-1",
+        "object": "chat.completion",
+        "created": 0,
+        "model": request["model"],
+        "choices": [{"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason}],
+        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+    }
