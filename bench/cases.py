@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+JUDGE = "judge"
+
 
 @dataclass(frozen=True)
 class Expectation:
-    kind: str  # a key of bench.assertions.ASSERTIONS, or "judge"
+    kind: str  # a key of bench.assertions.ASSERTIONS, or JUDGE
     value: Any
 
 

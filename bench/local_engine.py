@@ -1,0 +1,96 @@
+"""The child process behind bench.local. It reads a hub name and then requests, and answers each with a line of JSON."""
+
+import json
+import os
+import signal
+import sys
+from typing import Any
+
+_FILES = ["*.json", "*.safetensors", "*.jinja", "*.model", "*.txt"]
+# Chat Completions names, and what mistralrs calls them.
+_PARAMETERS = {
+    "temperature": "temperature",
+    "top_p": "top_p",
+    "top_k": "top_k",
+    "max_tokens": "max_tokens",
+    "max_completion_tokens": "max_tokens",
+    "presence_penalty": "presence_penalty",
+    "frequency_penalty": "frequency_penalty",
+    "reasoning_effort": "reasoning_effort",
+}
+_NO_EFFECT = {"user", "metadata", "store"}
+
+
+def engine_arguments(body: dict[str, Any]) -> dict[str, Any]:
+    """Refuses a parameter that it cannot honour: dropping it would bench another request than the code's."""
+    from mistralrs import ToolChoice
+
+    arguments: dict[str, Any] = {}
+    for name, value in body.items():
+        if value is None or name in _NO_EFFECT:
+            continue
+        if name in _PARAMETERS:
+            arguments[_PARAMETERS[name]] = value
+        elif name == "messages":
+            # Open models' chat templates know no developer role.
+            arguments[name] = [each | {"role": each["role"].replace("developer", "system")} for each in value]
+        elif name == "stop":
+            arguments["stop_seqs"] = [value] if isinstance(value, str) else value
+        elif name == "tools":
+            arguments["tool_schemas"] = [json.dumps(tool) for tool in value]
+            arguments.setdefault("tool_choice", ToolChoice.Auto)
+        elif name == "tool_choice" and value in ("auto", "none"):
+            arguments[name] = ToolChoice.Auto if value == "auto" else ToolChoice.NoTools
+        elif name == "response_format":
+            if value["type"] != "text":
+                schema = value.get("json_schema", {}).get("schema", {"type": "object"})
+                arguments |= {"grammar_type": "json_schema", "grammar": json.dumps(schema)}
+        else:
+            raise ValueError(f"local models do not take this `{name}`. Remove it, or use a hosted model.")
+    return arguments
+
+
+def _load(hub_name: str) -> Any:
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+    from mistralrs import ModelDType, Runner, Which
+
+    if isinstance(try_to_load_from_cache(hub_name, "config.json"), str):
+        disable_progress_bars()
+    # Given the hub name itself, mistralrs crashes.
+    folder = snapshot_download(hub_name, allow_patterns=_FILES, ignore_patterns=["*/*"])
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # only the download's progress is worth showing
+    # A new seed, so that two runs do not draw the same samples.
+    seed = int.from_bytes(os.urandom(4))
+    which: Any = Which.Plain(model_id=folder, dtype=ModelDType.F32)
+    return Runner(which=which, token_source="none", seed=seed)
+
+
+def _answer(runner: Any, body: dict[str, Any]) -> dict[str, Any]:
+    from mistralrs import ChatCompletionRequest
+
+    request = ChatCompletionRequest(model="default", **engine_arguments(body))
+    message = runner.send_chat_completion_request(request).choices[0].message
+    calls = [(call.function.name, call.function.arguments) for call in message.tool_calls or ()]
+    return {"text": message.content or "", "tool_calls": calls}
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    runner = None
+    for line in sys.stdin:
+        reply: dict[str, Any] = {}
+        try:
+            if runner is None:
+                runner = _load(json.loads(line))
+            else:
+                reply = _answer(runner, json.loads(line))
+        except Exception as error:  # both libraries raise many kinds, and each is only this sample's reason
+            reply = {"error": str(error).strip().partition("\n")[0][:300] or type(error).__name__}
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+"""Turns a variant and a case into the request that the application would send. Text is joined, never formatted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bench.access import Model
+from bench.cases import Case
+from bench.results import NoEvidence
+from scanner.inventory import Tool, Variant
+from scanner.prompts import Fragment, Hole, Unknown, variables
+
+# They decide how an answer is delivered, not what it says.
+_DELIVERY = ("stream", "stream_options")
+
+
+@dataclass(frozen=True)
+class Request:
+    model: Model
+    body: dict[str, Any]  # Chat Completions, less the model
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Where a case's text can go."""
+
+    unfilled: list[str]  # variables that neither `vars` nor `input` fill
+    input_hole: str | None = None
+    input_message: int | None = None  # the index of the conversation
+
+    @property
+    def takes_input(self) -> bool:
+        return self.input_hole is not None or self.input_message is not None
+
+
+def model_of(variant: Variant) -> Model:
+    """Raises NoEvidence unless the model is known and is reached at its provider's own address."""
+    if variant.endpoint:
+        # The URL is left out because it can hold a password.
+        raise NoEvidence(
+            "The code names its own endpoint, and Pullbench sends nothing to an address that a repository chooses. "
+            "Let the client take its address from the environment, as with OPENAI_BASE_URL."
+        )
+    name = variant.model or (None if "model" in variant.unknowns else variant.default_model)
+    if not name or not variant.provider:
+        raise NoEvidence("The model could not be read from the code. Name it in a constant, or give it a default.")
+    return Model(variant.provider, name)
+
+
+def check_sendable(variant: Variant) -> Model:
+    """Raises NoEvidence if no case at all could be sent."""
+    for message in variant.messages:
+        for part in message.parts:
+            if isinstance(part, Unknown):
+                raise NoEvidence(
+                    f"Part of the prompt could not be read at {part.file}:{part.line} ({part.reason}). Build it from "
+                    "literals and variables, or review this change yourself."
+                )
+    model = model_of(variant)
+    if not variant.eligible:
+        reasons = " ".join(notice.message for notice in variant.limitations)
+        raise NoEvidence(f"Too little of the request could be read to send it. {reasons}".strip())
+    return model
+
+
+def slots(variant: Variant, case: Case) -> Slots:
+    written = [message for message in variant.messages if message.role != "conversation"]
+    unfilled = [name for name in variables(p for message in written for p in message.parts) if name not in case.vars]
+    conversations = [index for index, message in enumerate(variant.messages) if message.role == "conversation"]
+    if case.input is None:
+        return Slots(unfilled)
+    if not conversations:
+        return Slots([], input_hole=unfilled[0]) if len(unfilled) == 1 else Slots(unfilled)
+    # In [system, history, user: {question}] the conversation is only the history, which starts empty.
+    after = variables(p for m in variant.messages[conversations[0] :] if m.role == "user" for p in m.parts)
+    if len(unfilled) == 1 and unfilled[0] in after:
+        return Slots([], input_hole=unfilled[0])
+    return Slots(unfilled, input_message=conversations[-1])
+
+
+def misfit(variant: Variant, case: Case) -> str | None:
+    """What this case lacks to fill this variant's prompt, if anything."""
+    where = f"the case {case.id!r} ({case.file}:{case.line})"
+    if unfilled := slots(variant, case).unfilled:
+        spare = case.input is not None and not slots(variant, case).takes_input
+        return (
+            f"The prompt needs a value for {', '.join(unfilled)}. "
+            f"Give {'all but the one that takes `input`' if spare else 'it'} under `vars` in {where}."
+        )
+    roles = {message.role for message in variant.messages}
+    if case.input is None and "conversation" in roles and "user" not in roles:
+        return f"The prompt needs a user's message. Add `input` to {where}."
+    return None
+
+
+def build_request(variant: Variant, case: Case) -> Request:
+    """A variant with no place for the input is sent without it, as the application would send it."""
+    model = check_sendable(variant)
+    if problem := misfit(variant, case):
+        raise NoEvidence(problem)
+    body = {name: value for name, value in variant.parameters.items() if name not in _DELIVERY}
+    body["messages"] = _messages(variant, case)
+    if variant.tools:
+        body["tools"] = [_tool(tool) for tool in variant.tools]
+    if variant.output_schema is not None:
+        body["response_format"] = response_format(variant.output_schema)
+    return Request(model, body)
+
+
+def response_format(schema: dict[str, Any]) -> dict[str, Any]:
+    strict = {"strict": True} if schema.get("type") == "object" and _closed(schema) else {}
+    return {"type": "json_schema", "json_schema": {"name": "output", "schema": schema, **strict}}
+
+
+def _closed(schema: Any) -> bool:
+    """Whether every object requires all its properties and allows no others: the form of a schema sent as strict."""
+    if isinstance(schema, list):
+        return all(map(_closed, schema))
+    if not isinstance(schema, dict):
+        return True
+    if schema.get("type") == "object":
+        optional = [name for name in schema.get("properties") or () if name not in (schema.get("required") or ())]
+        if optional or schema.get("additionalProperties") is not False:
+            return False
+    return all(map(_closed, schema.values()))
+
+
+def _messages(variant: Variant, case: Case) -> list[dict[str, str]]:
+    places = slots(variant, case)
+    values = case.vars | ({places.input_hole: case.input or ""} if places.input_hole is not None else {})
+    messages = []
+    for index, message in enumerate(variant.messages):
+        if index == places.input_message:
+            messages.append({"role": "user", "content": case.input or ""})
+        elif message.role != "conversation":
+            parts = (part for part in message.parts if isinstance(part, Fragment | Hole))
+            content = "".join(part.text if isinstance(part, Fragment) else values[part.name] for part in parts)
+            messages.append({"role": message.role, "content": content})
+    return messages
+
+
+def _tool(tool: Tool) -> dict[str, Any]:
+    given = {"description": tool.description, "parameters": tool.parameters, "strict": tool.strict}
+    return {"type": "function", "function": {"name": tool.name} | {key: value for key, value in given.items() if value}}

@@ -1,0 +1,83 @@
+"""Runs cases against variants. A review and its repair both go through here, on one budget."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
+
+from bench import comparison
+from bench.access import ModelAccess
+from bench.budget import Budget
+from bench.cases import Case
+from bench.client import ModelClient
+from bench.grading import grade
+from bench.requests import build_request
+from bench.results import CaseResult, NoEvidence, Sample
+from scanner.inventory import Variant
+
+Progress = Callable[[str, int, int], None]  # stage, done, total
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Bench:
+    client: ModelClient
+
+    async def sample(self, variant: Variant, case: Case, *, judge: Variant) -> Sample:
+        """One fresh, graded answer. Unless the operator names a judge, `judge`'s model is it: pass the base."""
+        answer = None
+        try:
+            answer = await self.client.ask(build_request(variant, case))
+            broken = await grade(case, answer, self.client, judge)
+        except NoEvidence as reason:
+            return Sample("missing", answer, str(reason))
+        return Sample("fail", answer, broken) if broken else Sample("pass", answer)
+
+    async def compare(
+        self,
+        base: Variant | None,
+        head: Variant,
+        cases: Sequence[Case],
+        *,
+        required: Collection[str] = (),
+        comparisons: int = 1,
+        progress: Progress = no_progress,
+    ) -> tuple[CaseResult, ...]:
+        """A result for each case, in order. `head` can be any variant, such as a candidate fix.
+
+        The cases whose ids are `required` have to pass on the head whatever the base does; with no base, all do.
+        `comparisons` is how many of these feed one verdict, and so share its chance of a false alarm.
+        """
+        done = total = 0
+
+        async def draw(wanted: Sequence[comparison.Draw]) -> list[Sample]:
+            nonlocal total
+            total += len(wanted)
+            stage = "Confirming on fresh samples" if done else "Running the cases"
+            progress(stage, done, total)
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(draw_one(stage, *each)) for each in wanted]
+            return [task.result() for task in tasks]
+
+        async def draw_one(stage: str, index: int, side: comparison.Side) -> Sample:
+            nonlocal done
+            sample = await self.sample(base if base and side == "base" else head, cases[index], judge=base or head)
+            done += 1
+            progress(stage, done, total)
+            return sample
+
+        trials = [comparison.Trial(paired=base is not None, required=not base or case.id in required) for case in cases]
+        outcomes = await comparison.compare(trials, draw, comparisons)
+        return tuple(
+            CaseResult(case.id, case.input, case.vars, case.file, case.line, outcome, (*trial.base,), (*trial.head,))
+            for case, trial, outcome in zip(cases, trials, outcomes, strict=True)
+        )
+
+
+@asynccontextmanager
+async def open_bench(access: ModelAccess, budget: Budget) -> AsyncIterator[Bench]:
+    async with aclosing(ModelClient(access, budget)) as client:
+        yield Bench(client)
