@@ -1,0 +1,51 @@
+"""Check runs. Each write first looks at what GitHub already has, so it is safe to repeat."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from github_app.client import GitHub, Repository
+from github_app.results import SUMMARY_BYTES, Result
+
+_ANNOTATIONS_PER_REQUEST = 50
+
+
+def clip(text: str, most_bytes: int) -> str:
+    return text.encode(errors="replace")[:most_bytes].decode(errors="ignore")
+
+
+@dataclass(frozen=True)
+class Check:
+    github: GitHub
+    repository: Repository
+    name: str
+    sha: str
+    external_id: str  # ours for this run, by which a retry finds it
+
+    async def find(self) -> dict[str, Any] | None:
+        url = f"/repos/{self.repository.full_name}/commits/{self.sha}/check-runs{{?check_name,app_id,filter}}"
+        query = {"check_name": self.name, "app_id": self.github.app.id, "filter": "all"}
+        runs = [run async for run in self.github.getiter(url, query, iterable_key="check_runs")]
+        return next((run for run in runs if run["external_id"] == self.external_id), None)
+
+    async def start(self) -> None:
+        if not await self.find():
+            await self._write(None, {"status": "in_progress"})
+
+    async def complete(self, result: Result) -> None:
+        run = await self.find()
+        # GitHub appends annotations, so we send only those that it lacks.
+        sent = run["output"]["annotations_count"] if run else 0
+        left = [annotation._asdict() for annotation in result.annotations[sent:]]
+        output = {"title": clip(result.title, 255), "summary": clip(result.summary, SUMMARY_BYTES)}
+        while len(left) > _ANNOTATIONS_PER_REQUEST:
+            run = await self._write(run, {"output": {**output, "annotations": left[:_ANNOTATIONS_PER_REQUEST]}})
+            left = left[_ANNOTATIONS_PER_REQUEST:]
+        ending = {"status": "completed", "conclusion": result.conclusion}
+        await self._write(run, {**ending, "output": {**output, "annotations": left}})
+
+    async def _write(self, run: dict[str, Any] | None, fields: dict[str, Any]) -> Any:
+        url = f"/repos/{self.repository.full_name}/check-runs"
+        if run:
+            return await self.github.patch(f"{url}/{run['id']}", data=fields)
+        identity = {"name": self.name, "head_sha": self.sha, "external_id": self.external_id}
+        return await self.github.post(url, data=identity | fields)

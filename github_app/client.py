@@ -1,0 +1,126 @@
+"""GitHub's REST API, as one installation of the App."""
+
+import contextlib
+import time
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import aiohttp
+import jwt
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from gidgethub import HTTPException
+from gidgethub.aiohttp import GitHubAPI
+
+_RENEW_SECONDS_EARLY = 300
+
+
+@dataclass(frozen=True)
+class App:
+    id: str
+    private_key: RSAPrivateKey = field(repr=False)
+    web_url: str
+    api_url: str
+
+    def jwt(self) -> str:
+        now = int(time.time())  # GitHub's clock may differ from ours by a minute either way
+        return jwt.encode({"iss": self.id, "iat": now - 60, "exp": now + 540}, self.private_key, algorithm="RS256")
+
+
+class Unavailable(Exception):
+    """GitHub failed in a way that may pass, so the whole task is tried again."""
+
+    def __init__(self, reason: str, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.wait = wait  # the seconds that a rate limit asks for
+
+
+@dataclass(frozen=True)
+class Repository:
+    id: int
+    full_name: str
+    default_branch: str
+    writable: bool  # the installation lets us open pull requests
+
+
+class GitHub(GitHubAPI):
+    """Keeps its token fresh, and raises Unavailable for whatever is worth another try.
+
+    No single request is retried: a write that seemed to fail may have been applied, and only the job can tell.
+    """
+
+    def __init__(self, session: aiohttp.ClientSession, app: App, installation: int, repository: int | None) -> None:
+        super().__init__(session, "pullbench", base_url=app.api_url)
+        self.app = app
+        self._installation = installation
+        self._scope = {"repository_ids": [repository]} if repository else {}
+        self._grant: dict[str, Any] | None = None
+
+    async def token(self) -> str:
+        return str((await self._fresh_grant())["token"])
+
+    async def repository(self) -> Repository:
+        """The one repository that the token is for, under the name that it has now."""
+        grant = await self._fresh_grant()
+        (found,) = grant["repositories"]
+        writable = all(grant["permissions"].get(name) == "write" for name in ("contents", "pull_requests"))
+        return Repository(found["id"], found["full_name"], found["default_branch"], writable)
+
+    async def _fresh_grant(self) -> dict[str, Any]:
+        grant = self._grant
+        if not grant or datetime.fromisoformat(grant["expires_at"]).timestamp() < time.time() + _RENEW_SECONDS_EARLY:
+            url = f"/app/installations/{self._installation}/access_tokens"
+            grant = self._grant = await self.post(url, data=self._scope, jwt=self.app.jwt())
+        assert grant is not None
+        return grant
+
+    async def _request(
+        self, method: str, url: str, headers: Mapping[str, str], body: bytes = b""
+    ) -> tuple[int, Mapping[str, str], bytes]:
+        if "authorization" not in headers:
+            headers = {**headers, "authorization": f"token {await self.token()}"}
+        try:
+            status, response_headers, content = await super()._request(method, url, headers, body)
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Unavailable(f"GitHub could not be reached ({type(error).__name__}).") from None
+        if (wait := rate_limit_wait(status, response_headers, content)) is not None:
+            raise Unavailable("GitHub's rate limit was reached.", wait)
+        if status == 401:  # also said of a good token, for a moment after it is made
+            raise Unavailable("GitHub refused our credentials. Check PULLBENCH_APP_ID, the private key and the clock.")
+        if status >= 500:
+            raise Unavailable(f"GitHub answered with status {status}.")
+        return status, response_headers, content
+
+
+@contextlib.asynccontextmanager
+async def connect(app: App, installation: int, repository: int | None = None) -> AsyncIterator[GitHub]:
+    """Given a repository, the token opens no other."""
+    headers, timeout = {"X-GitHub-Api-Version": "2022-11-28"}, aiohttp.ClientTimeout(total=60)
+    async with aiohttp.ClientSession(headers=headers, timeout=timeout) as session:
+        yield GitHub(session, app, installation, repository)
+
+
+def rate_limit_wait(status: int, headers: Mapping[str, str], body: bytes) -> float | None:
+    """How long to wait, if this answer is a rate limit."""
+    if status not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdecimal():
+        return int(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
+        return max(1, int(headers["x-ratelimit-reset"]) - time.time())
+    return 60 if status == 429 or b"rate limit" in body.lower() else None
+
+
+async def branch_tip(github: GitHub, repository: Repository, branch: str) -> str | None:
+    """None if there is no such branch."""
+    try:
+        # The slashes of a branch's name stay, and every other reserved character, such as "#", is escaped.
+        ref = await github.getitem(
+            f"/repos/{repository.full_name}/git/ref/heads{{/name*}}", {"name": branch.split("/")}
+        )
+    except HTTPException as error:
+        if error.status_code in (404, 409):  # 409 for a repository with no commit
+            return None
+        raise
+    return str(ref["object"]["sha"])

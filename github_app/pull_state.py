@@ -1,0 +1,65 @@
+"""A pull request as it stands now, and the decisions that follow from that alone."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from github_app.client import GitHub, Repository
+from store.reviews import ReviewRecord
+
+FIX_BRANCHES = "pullbench/fix-"
+
+
+class _Repo(Struct, frozen=True):
+    id: int
+
+
+class Side(Struct, frozen=True):
+    ref: str
+    sha: str
+    repo: _Repo | None  # None once a fork is deleted
+
+
+class Pull(Struct, frozen=True):
+    number: int
+    state: str
+    head: Side
+    base: Side  # its `sha` can lag behind the branch
+    draft: bool = False
+
+    @property
+    def is_our_fix(self) -> bool:
+        return self.head.ref.startswith(FIX_BRANCHES)
+
+    @property
+    def reason_to_spend_nothing(self) -> str | None:
+        if self.head.repo != self.base.repo:
+            return (
+                "This pull request comes from a fork, so no model was called. To bench it, someone with write access "
+                "can push its commits to a branch of this repository and open a pull request from there."
+            )
+        if self.draft:
+            return "This pull request is a draft, so no model was called. Mark it ready for review to bench it."
+        return None
+
+
+async def get_pull(github: GitHub, repository: Repository, number: int) -> Pull:
+    return msgspec.convert(await github.getitem(f"/repos/{repository.full_name}/pulls/{number}"), Pull)
+
+
+async def has_moved(github: GitHub, repository: Repository, pull: Pull) -> bool:
+    """Whether it was closed, pushed to or retargeted since `pull` was read."""
+    now = await get_pull(github, repository, pull.number)
+    return (now.state, now.head.sha, now.base.ref) != (pull.state, pull.head.sha, pull.base.ref)
+
+
+def standing_review(records: Sequence[ReviewRecord], pull: Pull, task_key: str) -> ReviewRecord | None:
+    """The review that covers the pull request as it is, or None if a new one is due.
+
+    A verdict on a commit is final, except `incomplete`: another event, such as a draft becoming ready, looks again.
+    """
+    latest = next((record for record in reversed(records) if record.head == pull.head.sha), None)
+    if latest is None or latest.target != pull.base.ref:
+        return None
+    return None if latest.verdict == "incomplete" and latest.task_key != task_key else latest

@@ -1,0 +1,47 @@
+"""The jobs for an installation and a push: find the AI systems in a commit, store them and list them in a check."""
+
+from github_app.checks import Check
+from github_app.client import branch_tip, connect
+from github_app.clones import fetch
+from github_app.context import Context
+from github_app.results import failed, scanned
+from pipeline.inventory import take_inventory
+from pipeline.revisions import commit_revision
+from store import inventories
+from webhooks.work import Install, Scan
+
+CHECK_NAME = "Pullbench scan"
+
+
+async def install(context: Context, work: Install, key: str) -> str:
+    ids = work.repositories
+    if ids is None:
+        async with connect(context.app, work.installation) as github:
+            listing = github.getiter("/installation/repositories?per_page=100", iterable_key="repositories")
+            ids = tuple([repository["id"] async for repository in listing])
+    for repository_id in ids:
+        context.queue.submit(f"{key}/{repository_id}", Scan(work.installation, repository_id))
+    return f"Repositories queued for a scan: {len(ids)}."
+
+
+async def scan_commit(context: Context, work: Scan, failure: str | None) -> str:
+    database, folder = context.database, context.folder(work.repository)
+    async with connect(context.app, work.installation, work.repository) as github:
+        repository = await github.repository()
+        inventories.save_repository(database, repository.id, work.installation, repository.full_name)
+        # Events arrive in any order, so GitHub says which commit is the newest.
+        tip = await branch_tip(github, repository, repository.default_branch)
+        sha = work.commit or tip
+        if sha is None:
+            return "The repository is empty."
+        check = Check(github, repository, CHECK_NAME, sha, external_id="scan")
+        if failure:
+            if not await check.find():  # an earlier scan of this commit still holds
+                await check.complete(failed(failure))
+            return failure
+        revision = commit_revision(await fetch(github, repository, folder, sha), sha)
+        previous = inventories.current_inventory(database, repository.id)
+        inventory = take_inventory(revision, previous=previous, cache=folder)
+        inventories.save_inventory(database, repository.id, sha, inventory, is_tip=sha == tip)
+        await check.complete(scanned(inventory))
+    return f"Systems in {repository.full_name} at {sha[:7]}: {len(inventory.systems)}."

@@ -1,0 +1,63 @@
+"""Tasks, repositories, inventories and reviews."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "1"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "tasks",
+        sa.Column("id", sa.Integer),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("work", sa.LargeBinary, nullable=False),
+        sa.Column("lane", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("due", sa.Double, nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("holder", sa.Text),
+        sa.Column("occupies", sa.Text),
+        sa.Column("outcome", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="pk_tasks"),
+        sa.UniqueConstraint("key", name="uq_tasks_key"),
+        sa.UniqueConstraint("occupies", name="uq_tasks_occupies"),
+        sa.Index("ix_tasks_state_due", "state", "due"),
+    )
+    op.create_table(
+        "repositories",
+        sa.Column("id", sa.BigInteger, autoincrement=False),
+        sa.Column("installation_id", sa.BigInteger, nullable=False),
+        sa.Column("full_name", sa.Text, nullable=False),
+        sa.Column("tip", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="pk_repositories"),
+    )
+    op.create_table(
+        "inventories",
+        sa.Column("repository_id", sa.BigInteger),
+        sa.Column("sha", sa.Text),
+        sa.Column("document", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "sha", name="pk_inventories"),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_inventories_repository_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_table(
+        "reviews",
+        sa.Column("id", sa.Integer),
+        sa.Column("repository_id", sa.BigInteger, nullable=False),
+        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("head", sa.Text, nullable=False),
+        sa.Column("target", sa.Text, nullable=False),
+        sa.Column("task_key", sa.Text, nullable=False),
+        sa.Column("verdict", sa.Text),
+        sa.Column("result", sa.LargeBinary),
+        sa.Column("proposals", sa.LargeBinary),
+        sa.Column("finished", sa.Boolean, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_reviews"),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_reviews_repository_id", ondelete="CASCADE"
+        ),
+        sa.Index("ix_reviews_pull", "repository_id", "number"),
+    )

@@ -1,0 +1,44 @@
+"""How far each review of a pull request has come, so that a retry goes on from there."""
+
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import Engine, insert, select, update
+
+from store.tables import reviews
+
+
+@dataclass(frozen=True)
+class ReviewRecord:
+    """A row of `store.tables.reviews`."""
+
+    id: int
+    repository_id: int
+    number: int
+    head: str
+    target: str
+    task_key: str
+    verdict: str | None
+    result: bytes | None
+    proposals: bytes | None
+    finished: bool
+
+
+def begin(database: Engine, repository_id: int, number: int, head: str, target: str, task_key: str) -> ReviewRecord:
+    statement = insert(reviews).values(
+        repository_id=repository_id, number=number, head=head, target=target, task_key=task_key, finished=False
+    )
+    with database.begin() as connection:
+        return ReviewRecord(**connection.execute(statement.returning(reviews)).mappings().one())
+
+
+def save(database: Engine, record: ReviewRecord) -> ReviewRecord:
+    with database.begin() as connection:
+        connection.execute(update(reviews).where(reviews.c.id == record.id).values(asdict(record)))
+    return record
+
+
+def of_pull(database: Engine, repository_id: int, number: int) -> list[ReviewRecord]:
+    """Oldest first."""
+    query = select(reviews).where(reviews.c.repository_id == repository_id, reviews.c.number == number)
+    with database.connect() as connection:
+        return [ReviewRecord(**row) for row in connection.execute(query.order_by(reviews.c.id)).mappings()]

@@ -1,0 +1,73 @@
+"""The tables as they are today. Every change here needs a migration in store/migrations/versions/."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+# SQLite can only alter a constraint that has a name.
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False, unique=True),  # from the delivery's id, so a redelivery finds its task
+    Column("work", LargeBinary, nullable=False),
+    Column("lane", Text, nullable=False),
+    Column("state", Text, nullable=False),  # waiting, running, done or failed
+    Column("due", Double, nullable=False),  # Unix time: when it may start or, while it runs, when its lease ends
+    Column("attempts", Integer, nullable=False),
+    Column("holder", Text),
+    Column("occupies", Text, unique=True),  # its lane while it runs, so the database admits one task to a lane
+    Column("outcome", Text),
+    Index("ix_tasks_state_due", "state", "due"),
+)
+
+repositories = Table(
+    "repositories",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # GitHub's, which outlasts a rename
+    Column("installation_id", BigInteger, nullable=False),
+    Column("full_name", Text, nullable=False),
+    Column("tip", Text),  # the default branch's commit when it was last scanned
+)
+
+inventories = Table(
+    "inventories",
+    metadata,
+    Column("repository_id", BigInteger, ForeignKey("repositories.id", ondelete="CASCADE"), primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("document", LargeBinary, nullable=False),
+)
+
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("repository_id", BigInteger, ForeignKey("repositories.id", ondelete="CASCADE"), nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("head", Text, nullable=False),
+    Column("target", Text, nullable=False),  # the branch that the pull request asks to join
+    Column("task_key", Text, nullable=False),  # of the task that began it
+    Column("verdict", Text),
+    Column("result", LargeBinary),  # saved before it is published, so that a retry pays for nothing
+    Column("proposals", LargeBinary),  # likewise for the fixes
+    Column("finished", Boolean, nullable=False),  # nothing is left to publish
+    Index("ix_reviews_pull", "repository_id", "number"),
+)

@@ -1,0 +1,101 @@
+"""A repository on the fake GitHub, and what people do to it. Each action sends the webhooks that GitHub would."""
+
+import os
+import subprocess
+
+from tests import repos
+
+_NO_COMMIT = "0" * 40
+
+
+class Repository:
+    def __init__(self, github, full_name):
+        self.github, self.full_name, self.id = github, full_name, github.next_id()
+        self.bare, self.checkout = github.folder / f"{self.id}.git", github.folder / str(self.id)
+        self.check_runs, self.pulls = [], {}
+        repos.git(github.folder, "init", "--quiet", "--bare", "--initial-branch=main", self.bare)
+        repos.git(github.folder, "init", "--quiet", "--initial-branch=main", self.checkout)
+
+    def push(self, branch, files, *, start="main", executable=()):
+        """Commit on the branch, which begins at `start` if it is new, and return the commit's id."""
+        before = self.tip(branch)
+        sha = self._commit(before or self.tip(start), files, executable)
+        self.set_ref(f"refs/heads/{branch}", sha)
+        return sha
+
+    def set_ref(self, ref, sha):
+        """Create, move or, given None, delete a branch or tag."""
+        before = self.resolve(ref)
+        self.git("update-ref", *([ref, sha] if sha else ["-d", ref]))
+        self.announce_push(ref, before, sha)
+        for pull in list(self.pulls.values()):
+            if sha and pull["state"] == "open" and f"refs/heads/{pull['head']['ref']}" == ref:
+                self.git("update-ref", f"refs/pull/{pull['number']}/head", sha)
+                self.change_pull(pull, "synchronize", head=pull["head"] | {"sha": sha})
+
+    def open_pull(self, branch, base="main", *, title="Change", body=None, author="ada", draft=False):
+        label = f"{self.full_name.partition('/')[0]}:{branch}"
+        head = {"ref": branch, "sha": self.tip(branch), "label": label, "repo": self.json()}
+        return self._open(head, base, title=title, body=body, user={"login": author}, draft=draft)
+
+    def open_fork_pull(self, files, *, fork_deleted=False):
+        fork = None if fork_deleted else {"id": self.github.next_id(), "full_name": "stranger/fork"}
+        head = {"ref": "patch", "sha": self._commit(self.tip("main"), files), "label": "stranger:patch", "repo": fork}
+        return self._open(head, "main", title="Change", body=None, user={"login": "stranger"}, draft=False)
+
+    def change_pull(self, pull, action, **fields):
+        changes = {"changes": {"base": {"ref": {"from": pull["base"]["ref"]}}}} if "base" in fields else {}
+        pull.update(fields)
+        payload = {"action": action, "number": pull["number"], "pull_request": pull, "repository": self.json()}
+        self.github.send("pull_request", payload | changes)
+
+    def announce_push(self, ref, before, after):
+        commits = {"before": before or _NO_COMMIT, "after": after or _NO_COMMIT}
+        flags = {"created": not before, "deleted": not after, "head_commit": after and {"id": after}}
+        self.github.send("push", {"ref": ref, **commits, **flags, "repository": self.json()})
+
+    def checks(self, sha, name=None):
+        return [run for run in self.check_runs if run["head_sha"] == sha and name in (None, run["name"])]
+
+    def tip(self, branch):
+        return self.resolve(f"refs/heads/{branch}")
+
+    def resolve(self, ref):
+        refs = dict(line.split() for line in self.git("for-each-ref", "--format=%(refname) %(objectname)").splitlines())
+        return refs.get(ref)
+
+    def has(self, sha, kind):
+        return self.git("cat-file", "--batch-check=%(objecttype)", stdin=sha.encode()) == kind
+
+    def read(self, revision, path):
+        return subprocess.check_output(["git", "-C", self.bare, "show", f"{revision}:{path}"])
+
+    def git(self, *args, stdin=b"", env=None):
+        command = ["git", "-C", self.bare, *args]
+        done = subprocess.run(command, input=stdin, env=os.environ | (env or {}), capture_output=True, check=True)
+        return done.stdout.decode().strip()
+
+    def json(self):
+        return {"id": self.id, "full_name": self.full_name, "default_branch": "main"}
+
+    def _commit(self, parent, files, executable=()):
+        if parent:
+            repos.git(self.checkout, "fetch", "--quiet", self.bare, parent)
+            repos.git(self.checkout, "checkout", "--quiet", "--detach", parent)
+        repos.write(self.checkout, files)
+        for path in executable:
+            (self.checkout / path).chmod(0o755)
+        sha = repos.commit(self.checkout, {})
+        self.git("fetch", "--quiet", self.checkout, sha)
+        return sha
+
+    def _open(self, head, base, **fields):
+        number = len(self.pulls) + 1
+        self.git("update-ref", f"refs/pull/{number}/head", head["sha"])
+        # As on GitHub, base.sha does not follow the branch.
+        base = {"ref": base, "sha": self.tip(base), "repo": self.json()}
+        url = f"{self.github.url}/{self.full_name}/pull/{number}"
+        pull = {"number": number, "state": "open", "html_url": url, "head": head, "base": base, **fields}
+        self.pulls[number] = pull
+        self.change_pull(pull, "opened")
+        return pull

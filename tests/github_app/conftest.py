@@ -1,0 +1,79 @@
+"""Runs the App's jobs in the test's own process, against the fake GitHub and the scripted model."""
+
+import asyncio
+
+import pytest
+from sqlalchemy import select, update
+
+from bench.access import model_access
+from github_app.context import Context
+from github_app.jobs import run_task
+from pullbench.services import app_for
+from pullbench.settings import read_settings
+from store import tables, tasks
+from store.database import open_database
+from tests import shop
+from webhooks.events import work_for
+from webhooks.queue import TaskQueue, rq_queue
+
+
+class Runner:
+    def __init__(self, github, context):
+        self.github, self.context, self.database = github, context, context.database
+
+    def receive(self):
+        while self.github.deliveries:
+            delivery = self.github.deliveries.pop(0)
+            if work := work_for(delivery.event, delivery.body):
+                self.context.queue.submit(delivery.id, work)
+
+    def step(self):
+        """Make one attempt at the oldest waiting task, without waiting for it to fall due. False if there is none."""
+        self.receive()
+        with self.database.begin() as connection:
+            connection.execute(update(tables.tasks).values(due=0))
+        ready = tasks.ready(self.database)
+        if ready:
+            asyncio.run(run_task(self.context, tasks.claim(self.database, ready[0], "test")))
+        return bool(ready)
+
+    def run(self, failures=0):
+        """Run every task, and all that it sets off, to its end."""
+        while self.step():
+            pass
+        assert sum(row.state == "failed" for row in self.tasks()) == failures, self.tasks()
+
+    def tasks(self):
+        with self.database.connect() as connection:
+            return connection.execute(select(tables.tasks).order_by(tables.tasks.c.id)).all()
+
+
+@pytest.fixture
+def database_url(sqlite_url):
+    return sqlite_url
+
+
+@pytest.fixture
+def app(github, model_server, database_url, redis, tmp_path):
+    model_server.answer = shop.answer
+    queue = TaskQueue(open_database(database_url), rq_queue(redis))
+    app = app_for(read_settings(github.environ))
+    yield Runner(github, Context(app, queue, model_access(model_server.environ), tmp_path / "cache"))
+    queue.database.dispose()
+
+
+@pytest.fixture
+def repo(github):
+    return github.add_repository("acme/shop", shop.FILES, executable=["prompts.py"])
+
+
+@pytest.fixture
+def propose(github, repo):
+    """Opens a pull request with these files. The push's own event is dropped, to leave only the review."""
+
+    def open_pull(files, branch="topic", **options):
+        head = repo.push(branch, files)
+        github.deliveries.clear()
+        return repo.open_pull(branch, **options), head
+
+    return open_pull

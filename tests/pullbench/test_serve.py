@@ -1,0 +1,166 @@
+"""The real `pullbench serve` process, with its queue and worker."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from redis import Redis
+
+from pullbench.valkey import socket_path
+from store.inventories import current_inventory
+from tests import shop
+from tests.fakes.model_server import KEY
+from tests.servers import wait_for
+from tests.serving import PULLBENCH, Command, clean_environment, process_table
+
+
+@pytest.fixture
+def repo(github, model_server):
+    model_server.answer = shop.answer
+    return github.add_repository("acme/shop", shop.FILES)
+
+
+@pytest.fixture
+def stalled_bench(repo, model_server):
+    """Opens a pull request and returns once its bench waits on the model, which answers when `go_on` is set."""
+    asked, go_on = threading.Event(), threading.Event()
+
+    def answer(request):
+        asked.set()
+        go_on.wait()
+        return shop.answer(request)
+
+    def start(server):
+        model_server.answer = answer
+        head = repo.push("topic", shop.prompts(shop.REWORDED))
+        repo.open_pull("topic")
+        server.wait_for(asked.is_set)
+        return head, go_on
+
+    yield start
+    go_on.set()
+
+
+def assert_all_end(processes):
+    wait_for(lambda: not set(processes) & set(process_table()), seconds=15)
+
+
+def from_webhook_to_green_fix(github, repo, server):
+    github.install()
+    assert "refunds.py" in server.completed_check(repo, repo.tip("main"), "Pullbench scan")["output"]["summary"]
+
+    head = repo.push("topic", shop.prompts(shop.DAMAGED))
+    repo.open_pull("topic")
+    red = server.completed_check(repo, head)
+    assert (red["conclusion"], red["annotations"][0]["path"]) == ("failure", "prompts.py")
+
+    _, fix = repo.pulls.values()
+    fixed = fix["head"]["sha"]
+    assert fix["base"]["ref"] == "topic"
+    assert repo.read(fixed, "prompts.py").decode() == shop.prompts(shop.REWORDED)["prompts.py"]
+    green = server.completed_check(repo, fixed)
+    assert green["conclusion"] == "success"
+    assert "improved" in green["output"]["title"].lower()
+
+    repo.set_ref("refs/heads/topic", fixed)  # the author merges it
+    server.settle()
+    assert [check["conclusion"] for check in repo.checks(fixed, "Pullbench")] == ["success", "success"]
+
+    requests = len(github.requests)
+    for delivery in list(github.deliveries):
+        github.deliver(delivery)
+    assert {task.state for task in server.settle()} == {"done"}
+    assert len(github.requests) == requests
+    with server.database() as database:
+        assert len(current_inventory(database, repo.id).systems) == 1
+
+
+def test_from_webhook_to_red_check_to_fix_and_ctrl_c_leaves_nothing(github, repo, serve, tmp_path):
+    home = tmp_path / ("a long name, 100% with 'spaces' and é " * 3).strip()
+    server = serve(PULLBENCH_HOME=str(home))
+    from_webhook_to_green_fix(github, repo, server)
+
+    with Redis(unix_socket_path=str(socket_path(home))) as valkey:
+        assert valkey.config_get("port", "appendonly") == {"port": "0", "appendonly": "yes"}
+    processes = server.processes()
+    assert sum("valkey-server" in line or line.endswith("worker") for line in processes.values()) >= 2
+    assert server.stop() == 0
+    assert not set(processes) & set(process_table())
+
+    assert "Traceback" not in server.log
+    kept = server.log.encode() + b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
+    assert not [secret for secret in (KEY, "PRIVATE KEY", *github.tokens) if secret.encode() in kept]
+    assert home.stat().st_mode & 0o077 == 0
+
+
+def test_the_same_on_postgresql_and_redis_with_two_workers(github, repo, serve, postgresql_url, redis_url, tmp_path):
+    server = serve(PULLBENCH_DATABASE_URL=postgresql_url, PULLBENCH_REDIS_URL=redis_url)
+    worker = Command(["worker"], server.environ, tmp_path / "worker.log")
+    try:
+        worker.wait_for(lambda: "is ready" in worker.log)
+        from_webhook_to_green_fix(github, repo, server)
+    finally:
+        statuses = [worker.stop(signal.SIGTERM), server.stop(signal.SIGTERM)]
+    assert statuses == [0, 0]
+    assert "delivery" in worker.log
+    assert not [*(tmp_path / "home").rglob("pullbench.sqlite"), *(tmp_path / "home").glob("queue")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_bench_cut_short_leaves_no_process_and_ends_after_a_restart(repo, serve, stalled_bench, number):
+    server = serve()
+    head, go_on = stalled_bench(server)
+    processes = server.processes()
+    server.stop(number)
+    assert_all_end(processes)
+    assert [check["status"] for check in repo.checks(head, "Pullbench")] == ["in_progress"]
+
+    go_on.set()
+    assert serve().completed_check(repo, head)["conclusion"] == "success"
+
+
+def test_another_worker_joins_the_embedded_queue_and_no_job_outlives_its_worker(repo, serve, stalled_bench, tmp_path):
+    server = serve()
+    stalled_bench(server)
+    worker = Command(["worker"], server.environ, tmp_path / "worker.log")
+    try:
+        head = repo.push("main", {})
+        worker.wait_for(lambda: repo.checks(head, "Pullbench scan"))
+    finally:
+        assert worker.stop() == 0
+
+    # A parent is listed before its children, so this is the server's own worker and what it started.
+    own = [pid for pid, line in server.processes().items() if line.endswith("worker") and "/bin/sh" not in line]
+    assert len(own) >= 2
+    os.kill(own[0], signal.SIGKILL)
+    assert_all_end(own)
+
+
+def test_a_queue_that_dies_is_started_again(repo, serve):
+    server = serve()
+    with Redis(unix_socket_path=str(socket_path(Path(server.environ["PULLBENCH_HOME"])))) as valkey:
+        os.kill(valkey.info()["process_id"], signal.SIGKILL)
+    head = repo.push("main", {})
+    assert server.completed_check(repo, head, "Pullbench scan")["conclusion"] == "success"
+
+
+def test_with_no_settings_it_says_what_is_missing_and_keeps_its_home_to_itself(serve):
+    server = serve(PULLBENCH_APP_ID="", PULLBENCH_PRIVATE_KEY="", PULLBENCH_WEBHOOK_SECRET="")
+    assert all(name in server.log for name in ("PULLBENCH_APP_ID", "PULLBENCH_WEBHOOK_SECRET"))
+    second = subprocess.run([PULLBENCH, "serve", "--port", "0"], env=server.environ, capture_output=True, text=True)
+    assert (second.returncode, "Another `pullbench serve`" in second.stderr) == (2, True)
+    assert server.healthy()
+
+
+def test_a_port_in_use_is_one_clear_error(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        command = [PULLBENCH, "serve", "--port", str(taken.getsockname()[1])]
+        environ = clean_environment() | {"PULLBENCH_HOME": str(tmp_path)}
+        done = subprocess.run(command, env=environ, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "already in use" in done.stderr
+    assert "Traceback" not in done.stderr

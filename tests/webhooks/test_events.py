@@ -1,0 +1,37 @@
+import json
+
+import pytest
+
+from webhooks.events import work_for
+from webhooks.work import Install, ReviewPull, Scan
+
+SHA = "a" * 40
+PULL = {"pull_request": {"number": 3, "head": {"sha": SHA, "repo": None}}}
+REVIEW = ReviewPull(1, 2, 3, SHA)
+
+
+@pytest.mark.parametrize(
+    ("event", "payload", "work"),
+    [
+        ("installation", {"action": "created"}, Install(1)),
+        ("installation", {"action": "unsuspend"}, Install(1)),
+        ("installation", {"action": "deleted"}, None),
+        ("installation_repositories", {"action": "added", "repositories_added": [{"id": 5}]}, Install(1, (5,))),
+        ("installation_repositories", {"action": "added", "repositories_added": []}, Install(1)),
+        ("installation_repositories", {"action": "removed", "repositories_added": []}, None),
+        ("push", {"ref": "refs/heads/a/b", "after": SHA}, Scan(1, 2, SHA)),
+        ("push", {"ref": "refs/tags/v1", "after": SHA}, None),
+        ("push", {"ref": "refs/heads/a", "after": "0" * 40, "deleted": True, "head_commit": None}, None),
+        ("pull_request", PULL | {"action": "opened"}, REVIEW),
+        ("pull_request", PULL | {"action": "reopened"}, REVIEW),
+        ("pull_request", PULL | {"action": "synchronize"}, REVIEW),
+        ("pull_request", PULL | {"action": "ready_for_review"}, REVIEW),
+        ("pull_request", PULL | {"action": "edited", "changes": {"base": {}}}, REVIEW),
+        ("pull_request", PULL | {"action": "edited", "changes": {"title": {}}}, None),
+        ("pull_request", PULL | {"action": "closed"}, None),
+        ("check_suite", {"action": "requested"}, None),
+    ],
+)
+def test_the_work_for_an_event(event, payload, work):
+    body = json.dumps({"installation": {"id": 1}, "repository": {"id": 2}} | payload).encode()
+    assert work_for(event, body) == work
