@@ -57,3 +57,7 @@ class Repairs:
 
     fixes: tuple[Fix, ...] = ()
     unfixed: tuple[Unfixed, ...] = ()
+
+
+class NoFix(Exception):
+    """The search for a fix has to stop. The message says why, for the author to read."""

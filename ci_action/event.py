@@ -1,0 +1,28 @@
+"""Which change the workflow was started for."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from scanner.errors import InputError
+
+
+@dataclass(frozen=True)
+class Change:
+    target_ref: str  # such as refs/heads/main
+    target_then: str  # the target's commit at the time of the event
+    head: str
+
+
+def read_change(event_name: str, event_file: Path) -> Change:
+    event = json.loads(event_file.read_bytes())
+    if event_name in ("pull_request", "pull_request_target"):
+        pull = event["pull_request"]
+        return Change(f"refs/heads/{pull['base']['ref']}", pull["base"]["sha"], pull["head"]["sha"])
+    if event_name == "merge_group":
+        group = event["merge_group"]
+        return Change(group["base_ref"], group["base_sha"], group["head_sha"])
+    raise InputError(
+        f"Pullbench compares a change with its base, and a {event_name} event has none. "
+        "Run it `on: pull_request` or `on: merge_group`."
+    )

@@ -1,0 +1,141 @@
+"""The commands and their options. Each imports what it needs when it runs, so that `scan` starts quickly."""
+
+import os
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pullbench.settings import read_settings
+from scanner.errors import InputError
+
+BAD_INPUT = 2
+CRASHED = 70  # EX_SOFTWARE; 1 would mean "regressed"
+INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
+
+Folder = Annotated[Path, typer.Argument(metavar="[PATH]", help="The project's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+_BASE_HELP = "The branch that the change is for. The base is where the change left it."
+
+
+class _Finished(Exception):
+    """Carries a command's exit code past typer and rich, which exit with 1 for reasons of their own."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="pullbench")
+    except _Finished as finished:
+        sys.exit(finished.args[0])
+    except InputError as error:
+        from pullbench.output import say
+
+        say(f"pullbench: {error}")
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except SystemExit as stop:
+        sys.exit(CRASHED if stop.code == 1 else stop.code)
+    except BaseException:  # a panic in a Rust extension is no Exception
+        from pullbench.output import say
+
+        say(f"{traceback.format_exc()}pullbench: This is a fault in Pullbench, and says nothing about your change.")
+        sys.exit(CRASHED)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"pullbench {version('pullbench')}")
+        raise _Finished(0)
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Find the AI systems in a repository, bench a change against its base, and fix what it broke."""
+
+
+@app.command()
+def demo() -> None:
+    """Watch the whole loop on a bundled example and a local model. Needs no key."""
+    from pullbench.demo import run_demo
+
+    raise _Finished(run_demo())
+
+
+@app.command()
+def scan(
+    path: Folder = Path(),
+    previous: Annotated[
+        Path | None, typer.Option(metavar="INVENTORY.json", help="An earlier `scan --json`, whose ids are kept.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the AI systems. Needs no key and no network, and runs none of the code."""
+    from pullbench.scan import run_scan
+
+    run_scan(path, previous, read_settings(os.environ).cache, as_json=as_json)
+
+
+@app.command()
+def check(
+    base: Annotated[str, typer.Option(metavar="REV", help=_BASE_HELP)],
+    path: Folder = Path(),
+    head: Annotated[str | None, typer.Option(metavar="REV", help="The change.", show_default="working tree")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bench a change against its base. Exits with 1 if it regressed, and 3 if it could not be judged."""
+    from pullbench.check import run_check
+
+    raise _Finished(run_check(path, base, head, read_settings(os.environ).cache, as_json=as_json))
+
+
+@app.command()
+def fix(
+    path: Folder = Path(),
+    base: Annotated[str | None, typer.Option(metavar="REV", help=f"{_BASE_HELP} Required.")] = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Write the fix into the working tree.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find the prompt edit that caused a regression, and print a tested diff that takes back only that."""
+    if base is None:
+        raise InputError(
+            "fix repairs a regression, so it needs a revision to compare with. Add one, as in --base main."
+        )
+    from pullbench.fix import run_fix
+
+    raise _Finished(run_fix(path, base, read_settings(os.environ).cache, apply=apply, as_json=as_json))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+) -> None:
+    """Run the GitHub App: the web server, the queue and one worker."""
+    from pullbench.serve import serve
+
+    serve(read_settings(os.environ), host, port)
+
+
+@app.command()
+def worker() -> None:
+    """Run one more worker for the App."""
+    from pullbench.worker import work
+
+    work(read_settings(os.environ))
+
+
+@app.command(hidden=True)
+def action() -> None:
+    """The step that action.yml runs."""
+    from ci_action.step import run_step
+
+    raise _Finished(run_step(os.environ, read_settings(os.environ).cache))

@@ -1,0 +1,65 @@
+"""Results go to stdout. Progress and messages go to stderr."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from pipeline.render.inert import plain
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr)
+
+
+def write(data: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. The exit code still has to tell the verdict.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def show_json(document: dict[str, Any]) -> None:
+    write(json.dumps(document, indent=2).encode() + b"\n")
+
+
+def show(*views: "RenderableType") -> None:
+    from rich.console import Console
+
+    console = Console()
+    with console.capture() as capture:
+        for view in views:
+            console.print(view)
+    write(capture.get().encode(console.encoding, errors="replace"))
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal. In a log, one line for each stage."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    console, seen = Console(stderr=True), set()
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    task = bar.add_task("Starting")
+
+    def report(stage: str, done: int, total: int) -> None:
+        bar.update(task, description=stage, completed=done, total=total)
+        bar.tasks[0].finished_time = None  # or the clock would stop at the end of the first stage
+        if not console.is_interactive and stage not in seen:
+            seen.add(stage)
+            say(f"{stage}...")
+
+    if console.is_interactive:
+        with bar:
+            yield report
+    else:
+        yield report

@@ -1,0 +1,223 @@
+"""The source edit, with the real scanner. Python and Node themselves say what an edited literal holds."""
+
+import json
+import random
+import shutil
+import subprocess
+
+import pytest
+
+from fixer.edits import split
+from fixer.fix import NoFix
+from fixer.source import Draft, take_back, variants_of
+from scanner.scan import scan
+from scanner.trees import EditedTree, FolderTree
+from tests.optional import require
+
+PYTHON_CALL = """
+from openai import OpenAI
+from prompts import prompt
+def ask(name, question):
+    messages = [{"role": "system", "content": prompt(name)}, {"role": "user", "content": question}]
+    return OpenAI().chat.completions.create(model="gpt-4o-mini", messages=messages)
+"""
+TYPESCRIPT_CALL = """
+import { generateText } from "ai";
+import { openai } from "@ai-sdk/openai";
+import { prompt } from "./prompts";
+export const ask = (name, question) =>
+  generateText({ model: openai("gpt-4o-mini"), system: prompt(name), prompt: question });
+"""
+
+
+def py(expression):
+    return {"prompts.py": f"import textwrap\n\ndef prompt(name):\n    return {expression}\n"}
+
+
+def ts(expression):
+    return {"prompts.ts": f"export function prompt(name) {{\n  return {expression};\n}}\n"}
+
+
+@pytest.fixture
+def fixed(tmp_path):
+    """The files that change when the edits that mention `word` are taken back."""
+
+    def tree(files):
+        call = {"app.py": PYTHON_CALL} if "prompts.py" in files else {"app.ts": TYPESCRIPT_CALL}
+        return EditedTree(FolderTree(tmp_path), encoded(call | files))
+
+    def run(base_files, head_files, word):
+        base_tree, head_tree = tree(base_files), tree(head_files)
+        inventory = scan(head_tree)
+        base = next(iter(variants_of(scan(base_tree)).values()))
+        slot, head = next(iter(variants_of(inventory).items()))
+        edits = [edit for edit in split(base.messages, head.messages) if word in edit.removed + edit.restored]
+        assert edits
+        draft = Draft(EditedTree(head_tree, {}), variants_of(inventory))
+        return take_back(draft, slot, edits, base, base_tree, lambda tree: scan(tree, previous=inventory)).tree.edits
+
+    return run
+
+
+def encoded(files):
+    return {path: text.encode() if isinstance(text, str) else text for path, text in files.items()}
+
+
+LAYOUTS = {
+    "one line": (py, lambda s: '"' + " ".join(s) + '"'),
+    "dedented": (py, lambda s: 'textwrap.dedent("""\\\n' + "".join(f"        {x}\n" for x in s) + '    """)'),
+    "adjacent literals": (py, lambda s: "(\n" + "".join(f'        "{x}\\n"\n' for x in s) + "    )"),
+    "joined list": (py, lambda s: '"\\n".join([\n' + "".join(f"        '{x}',\n" for x in s) + "    ])"),
+    "template literal": (ts, lambda s: "`\n" + "".join(f"    {x}\n" for x in s) + "  `"),
+    "joined array": (ts, lambda s: "[" + ", ".join(f'"{x}"' for x in s) + '].join(" ")'),
+    "sum": (ts, lambda s: " +\n    ".join(f"'{x} '" for x in s)),
+}
+CHANGES = {  # base, head, and the head without its edits that mention cities
+    "replaced": (["A cities.", "B one."], ["A all cities.", "B two."], ["A cities.", "B two."]),
+    "added first": (["B.", "C one."], ["No cities.", "B.", "C two."], ["B.", "C two."]),
+    "added among others": (["A.", "D."], ["A.", "No cities.", "C.", "D."], ["A.", "C.", "D."]),
+    "added last": (["A."], ["A.", "B.", "No cities."], ["A.", "B."]),
+    "removed first": (["Only cities.", "B.", "C one."], ["B.", "C two."], ["Only cities.", "B.", "C two."]),
+    "removed among others": (["A.", "B.", "Only cities.", "D."], ["A.", "D."], ["A.", "Only cities.", "D."]),
+    "removed last": (["A one.", "Only cities."], ["A two."], ["A two.", "Only cities."]),
+    "two": (["Few cities.", "B one."], ["Most cities.", "B two.", "No cities."], ["Few cities.", "B two."]),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("change", CHANGES)
+def test_the_result_reads_as_if_the_edit_had_never_been_made(fixed, layout, change):
+    language, written = LAYOUTS[layout]
+    base, head, expected = (language(written(sentences)) for sentences in CHANGES[change])
+    assert fixed(base, head, "cities") == encoded(expected)
+
+
+@pytest.mark.parametrize(
+    ("language", "base", "head", "expected"),
+    [
+        (py, 'f"A one. Greet {name!s} X. C."', 'f"A two. C."', 'f"A two. Greet {name!s} X. C."'),
+        (py, 'f"{name} is X. B. C one."', '"B. C two."', 'f"{name} is X. B. C two."'),
+        (py, 'f"A one. X is {name}"', 'f"A two. X was {name}"', 'f"A two. X is {name}"'),
+        (py, '"A one."', 'f"A two. X is {name}"', 'f"A two."'),
+        (
+            py,
+            '"A one. X {{a}} {n}. C {n}.".format(n=name)',
+            '"A two. C {n}.".format(n=name)',
+            '"A two. X {{a}} {n}. C {n}.".format(n=name)',
+        ),
+        (py, '"A one. X 5% {a}."', '"A two %s." % name', '"A two %s. X 5%% {a}." % name'),
+        (py, '("A one. " f"X {name}. " "C.")', '("A two. " "C.")', '("A two. " f"X {name}. " "C.")'),
+        (py, "'A one. Say \"X\" {now}.'", 'f"A two {name}."', 'f"A two {name}. Say \\"X\\" {{now}}."'),
+        (
+            ts,
+            '["A one.", `X ${name}.`, "C."].join("\\n")',
+            '["A two.", "C."].join("\\n")',
+            '["A two.", `X ${name}.`, "C."].join("\\n")',
+        ),
+        (ts, '"A one. X is " + name', '"A one."', '"A one. X is " + name'),
+        (ts, '"A one. X is " + name + ". C."', '"A two. C."', '"A two. X is " + name + ". C."'),
+        (ts, "`A one. X ${name}.`", "'A two.'", "`A two. X ${name}.`"),
+        (ts, "'A one. X `${process.exit()}`.'", "`A two.`", "`A two. X \\`\\${process.exit()}\\`.`"),
+    ],
+)
+def test_holes_stay_holes_and_text_stays_text(fixed, language, base, head, expected):
+    assert fixed(language(base), language(head), "X") == encoded(language(expected))
+
+
+def test_a_restored_line_takes_the_indentation_that_the_author_moved_to(fixed):
+    base = py('textwrap.dedent("""\n  A.\n  X.\n  C.\n""")')
+    head = py('textwrap.dedent("""\n        A.\n        C.\n    """)')
+    assert fixed(base, head, "X") == encoded(py('textwrap.dedent("""\n        A.\n        X.\n        C.\n    """)'))
+
+
+def test_comments_are_neither_lost_nor_doubled(fixed):
+    without = ts('[\n    "A.",\n    // about C\n    "C.",\n  ].join("\\n")')
+    within = ts('[\n    "A.",\n    "X.",\n    // about C\n    "C.",\n  ].join("\\n")')
+    assert fixed(without, within, "X") == encoded(without)
+    assert fixed(within, without, "X") == encoded(within)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: b"\xef\xbb\xbf" + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+        lambda text: text.rstrip("\n").encode(),
+    ],
+    ids=["BOM", "CRLF", "latin-1", "no final newline"],
+)
+def test_the_file_stays_as_its_author_saves_it(fixed, saved):
+    base, head, expected = (py(f'"""Café {n}.\n{x}Olé.\n"""') for n, x in ((1, "X é.\n"), (2, ""), (2, "X é.\n")))
+    assert fixed(base, {"prompts.py": saved(head["prompts.py"])}, "X") == {"prompts.py": saved(expected["prompts.py"])}
+
+
+def test_a_prompt_file_is_edited_where_it_is(fixed):
+    code = {"prompts.py": 'def prompt(name):\n    return open("prompt.md").read()\n'}
+    base, head = (code | {"prompt.md": text} for text in ('A 1.\r\nSay "X".\r\nC.\r\n', "A 2.\r\nC.\r\n"))
+    assert fixed(base, head, "X") == {"prompt.md": b'A 2.\r\nSay "X".\r\nC.\r\n'}
+
+
+def test_code_between_two_constants_is_not_taken_back_with_them(fixed):
+    text = 'A = "{}"\nLIMIT = {}\nB = "C."\ndef prompt(name):\n    return A + B\n'
+    base, head, expected = ({"prompts.py": text.format(*v)} for v in (("A. X. ", 1), ("A. ", 2), ("A. X. ", 2)))
+    assert fixed(base, head, "X") == encoded(expected)
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        (
+            'def prompt(name):\n    day = today()\n    return f"A {name}. X {day}. C."',
+            'def prompt(name):\n    return f"A {name}. C."',
+        ),
+        (
+            'def prompt(name):\n    return "A. X {n}. C.".format(n=name)',
+            'def prompt(name):\n    return "A. C.".format()',
+        ),
+        ('def prompt(name):\n    return "A. X \\" + boom() + \\". C."', 'def prompt(name):\n    return r"A. C."'),
+        (
+            'import json\ndef prompt(name):\n    return json.dumps({"a": "X"})',
+            'import json\ndef prompt(name):\n    return json.dumps({"a": 1})',
+        ),
+    ],
+    ids=["the variable is gone", "the format argument is gone", "a raw string cannot hold it", "no literal spells it"],
+)
+def test_an_edit_with_no_safe_reversal_is_refused(fixed, base, head):
+    with pytest.raises(NoFix, match="Revert it by hand"):
+        fixed({"prompts.py": base}, {"prompts.py": head}, "X")
+
+
+HOSTILE = [
+    *"\"'`\\{}$%#\n\r\t\0\x1b\x7f\x85\u2028\ufeffé漢😀 .a1",
+    *['"""', "'''", "${boom()}", "{boom()}", '" + boom() + "', "\\n", "\\u0041", "\\N{BULLET}", "%s", "*/", "\r\n"],
+]
+
+
+def arbitrary_texts(seed):
+    rng = random.Random(seed)
+    return ["".join(rng.choices(HOSTILE, k=rng.randint(1, 14))) for _ in range(6)]
+
+
+@pytest.mark.parametrize(
+    "style",
+    ['"{}"', "'{}'", '"""{}"""', "'''{}'''", 'f"{}"', "f'''{}'''", '"{}".format()', '"{}" % ()'],
+)
+def test_python_reads_back_any_restored_text(fixed, style):
+    for text in arbitrary_texts(style):
+        wanted = f"Start {text}"
+        (content,) = fixed(py(ascii(wanted)), py(style.format("Start over")), "").values()
+        namespace = {}
+        exec(content, namespace)
+        assert namespace["prompt"]("Ada") == wanted
+
+
+@pytest.mark.parametrize("style", ['"{}"', "'{}'", "`{}`"])
+def test_node_reads_back_any_restored_text(fixed, style):
+    require(shutil.which("node"), "Node.js is not installed")
+    for text in arbitrary_texts(style):
+        wanted = f"Start {text}"
+        (content,) = fixed(ts(json.dumps(wanted)), ts(style.format("Start over")), "").values()
+        script = content + b"process.stdout.write(JSON.stringify(prompt('Ada')))"
+        done = subprocess.run(["node", "--input-type=module"], input=script, capture_output=True, check=True)
+        assert json.loads(done.stdout) == wanted
