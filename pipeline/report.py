@@ -8,13 +8,14 @@ from msgspec import Struct
 from bench.results import CaseResult, Outcome
 
 Verdict = Literal["unchanged", "passed", "improved", "regressed", "incomplete"]
+Change = Literal["changed", "added", "removed", "library"]  # "library": only the cases or rules changed
 _EXIT_CODES: dict[Verdict, int] = {"unchanged": 0, "passed": 0, "improved": 0, "regressed": 1, "incomplete": 3}
 
 
 class Edit(Struct, frozen=True):
     """One difference between what the base and the head send, at the head's lines."""
 
-    aspect: str  # "prompt", "model", "tools", "output_schema" or a parameter's name
+    aspect: str  # "prompt", "model", "tools", "tool NAME", "output_schema" or a parameter's name
     file: str
     line: int
     end_line: int
@@ -41,7 +42,7 @@ class ComponentReport(Struct, frozen=True):
     title: str
     file: str
     line: int
-    change: Literal["changed", "added", "removed", "library"]  # "library": only its cases or rules changed
+    change: Change
     edits: tuple[Edit, ...] = ()
     cases: tuple[CaseResult, ...] = ()
     gaps: tuple[Gap, ...] = ()
@@ -62,6 +63,7 @@ class Report(Struct, frozen=True):
     components: tuple[ComponentReport, ...] = ()
     gaps: tuple[Gap, ...] = ()  # those that belong to no component
     library_changes: tuple[LibraryChange, ...] = ()
+    notes: tuple[str, ...] = ()  # worth knowing, and no part of the verdict
     calls: int = 0
     cost_usd: float | None = 0.0  # None if the price of any call is unknown
 

@@ -1,0 +1,152 @@
+"""From two inventories and two libraries to what has to be benched. Nothing here calls a model."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from bench.access import ModelAccess
+from bench.cases import Case
+from pipeline import gaps
+from pipeline.changes import fingerprint, pair_variants
+from pipeline.edits import edits_between
+from pipeline.report import Change, ComponentReport, Edit, Gap
+from pipeline.suites import Suite, Suites
+from scanner.inventory import Component, Inventory, Place, System, Variant
+from scanner.trees import Tree
+
+
+@dataclass(frozen=True)
+class Work:
+    """One line of the report, and the cases that will fill it in."""
+
+    system: System
+    component: Component
+    change: Change
+    base: Variant | None = None
+    head: Variant | None = None
+    cases: tuple[Case, ...] = ()
+    required: frozenset[str] = frozenset()  # the ids of the cases that are new or edited
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        call = Place(self.component.file, self.component.line)
+        return edits_between(self.base, self.head, call) if self.base and self.head else ()
+
+    def report(self) -> ComponentReport:
+        system, component = self.system, self.component
+        label = self.head.label if self.head and len(component.variants) > 1 else ""
+        title = f"{component.title} ({label})" if label else component.title
+        notices = self.head.limitations if self.head and self.cases else ()
+        identity = system.id, system.name, component.id, title, component.file, component.line
+        return ComponentReport(*identity, self.change, self.edits, (), self.gaps, tuple(n.message for n in notices))
+
+
+@dataclass(frozen=True)
+class Planner:
+    base: Inventory
+    head: Inventory
+    base_suites: Suites
+    head_suites: Suites
+    tree: Tree  # the head's
+    access: ModelAccess
+
+    def plan(self) -> list[Work]:
+        old = {component.id: component for _, component in self.base.components()}
+        work: list[Work] = []
+        for system, component in self.head.components():
+            work += self._component(system, old.pop(component.id, None), component)
+        for system, component in self.base.components():
+            if component.id in old:
+                work.append(self._removed(system, component, component.variants))
+        return work
+
+    def shared(self, case: Case) -> bool:
+        """Whether the library gives this case to several prompts, and so may mean it for only some of them."""
+        return self._takers[case.file, case.id] > 1
+
+    def no_cases(self, work: Work, cause: str) -> Gap:
+        assert work.head
+        return gaps.no_cases(work.component, work.head, self.head, self.tree, cause)
+
+    @cached_property
+    def _takers(self) -> Counter[tuple[str, str]]:
+        """For each case, how many of the head's variants it can fill."""
+        return Counter(
+            (case.file, case.id)
+            for _, component in self.head.components()
+            for case in self.head_suites.get(component.id, Suite()).cases.values()
+            for variant in component.variants
+            if variant.eligible and gaps.fits(case, variant)
+        )
+
+    def _component(self, system: System, old: Component | None, new: Component) -> Iterator[Work]:
+        pairs = pair_variants(old.variants if old else (), new.variants)
+        for base, head in pairs:
+            if head is None:
+                continue
+            if base is None or fingerprint(base) != fingerprint(head):
+                yield self._with_cases(Work(system, new, "changed" if base else "added", base, head))
+            elif work := self._for_library(Work(system, new, "library", None, head)):
+                yield work
+        if gone := tuple(base for base, head in pairs if base and not head):
+            yield self._removed(system, new, gone)
+        if old is None and not new.variants:
+            yield Work(system, new, "added")
+        # An agent is offered its links as tools, and a change to those is benched above.
+        retooled = any(_tool_names(base) != _tool_names(head) for base, head in pairs if base and head)
+        if old and old.links != new.links and not retooled:
+            yield Work(system, new, "changed", gaps=(gaps.relinked(),))
+
+    def _removed(self, system: System, component: Component, variants: tuple[Variant, ...]) -> Work:
+        found = (gaps.lost(variant, self.head, self.tree) for variant in variants)
+        return Work(system, component, "removed", gaps=tuple(dict.fromkeys(filter(None, found))))
+
+    def _suites(self, work: Work) -> tuple[Suite, Suite]:
+        return self.base_suites.get(work.component.id, Suite()), self.head_suites.get(work.component.id, Suite())
+
+    def _with_cases(self, work: Work) -> Work:
+        assert work.head
+        before, after = self._suites(work)
+        required = frozenset(case.id for case in after.cases.values() if before.cases.get(case.id) != case)
+        unread = gaps.unread(work.base, work.head)
+        work = self._runnable(replace(work, required=required), self._applicable(work, list(after.cases.values())))
+        return replace(work, gaps=(*work.gaps, unread)) if unread else work
+
+    def _for_library(self, work: Work) -> Work | None:
+        """The prompt is as it was, so only what the library newly asks of it is run."""
+        before, after = self._suites(work)
+        rules = tuple(rule for rule in after.rules if rule not in before.rules)
+        cases = []
+        for case in after.cases.values():
+            if before.cases.get(case.id) != case:
+                cases.append(case)
+            elif rules:
+                cases.append(replace(case, expect=(), rules=rules))
+        cases = self._applicable(work, cases)
+        return self._runnable(work, cases) if cases or (rules and not after.cases) else None
+
+    def _applicable(self, work: Work, cases: list[Case]) -> list[Case]:
+        """Leaves out a case that cannot fill this prompt on either side and does fill another."""
+        sides = [variant for variant in (work.base, work.head) if variant and variant.eligible]
+        return [
+            case
+            for case in cases
+            if any(gaps.fits(case, variant) for variant in sides) or not self._takers[case.file, case.id]
+        ]
+
+    def _runnable(self, work: Work, cases: list[Case]) -> Work:
+        assert work.head
+        blocked = gaps.unsendable(work.base, work.head, self.access)
+        if blocked and blocked.code == "unreadable":
+            return replace(work, gaps=(blocked,))  # no case would help
+        if not cases:
+            return replace(work, gaps=(self.no_cases(work, "No case tests this prompt."), *filter(None, [blocked])))
+        found = {c.id: gaps.unfilled(c, work.base, work.head, required=c.id in work.required) for c in cases}
+        runnable = () if blocked else tuple(case for case in cases if not found[case.id])
+        return replace(work, cases=runnable, gaps=tuple(filter(None, (blocked, *found.values()))))
+
+
+def _tool_names(variant: Variant) -> list[str]:
+    return [tool.name for tool in variant.tools or ()]
