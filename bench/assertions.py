@@ -26,8 +26,8 @@ def _text(node: Node) -> str:
 
 
 def _same_form(text: str) -> str:
-    """An accented letter can be one code point or two, depending on the editor."""
-    return unicodedata.normalize("NFC", text)
+    """Evens out what nobody can see: an accent as one code point or two, and a space that does not break."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _quoted(value: Any) -> str:

@@ -79,7 +79,7 @@ class _Engine:
         if "error" in (reply := self._exchange(model)):
             self.stop()
             raise Fatal(
-                f"The local model {model} could not be loaded: {reply['error']} Check its name on the Hugging Face "
+                f"The local model {model} could not be loaded ({reply['error']}). Check its name on the Hugging Face "
                 "hub, that the hub can be reached, and that it has safetensors weights."
             )
 

@@ -60,10 +60,8 @@ def _load(hub_name: str) -> Any:
     # Given the hub name itself, mistralrs crashes.
     folder = snapshot_download(hub_name, allow_patterns=_FILES, ignore_patterns=["*/*"])
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # only the download's progress is worth showing
-    # A new seed, so that two runs do not draw the same samples.
-    seed = int.from_bytes(os.urandom(4))
     which: Any = Which.Plain(model_id=folder, dtype=ModelDType.F32)
-    return Runner(which=which, token_source="none", seed=seed)
+    return Runner(which=which, token_source="none")
 
 
 def _answer(runner: Any, body: dict[str, Any]) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def schema_violation(schema: dict[str, Any], instance: Any) -> str | None:
 
 def _pattern(validator: Any, pattern: str, instance: Any, schema: Any) -> Iterator[ValidationError]:
     if isinstance(instance, str) and not compile_regex(pattern).search(instance.encode(errors="replace").decode()):
-        yield ValidationError(f"{instance!r} does not match {pattern!r}")
+        yield ValidationError(f"{instance[:60]!r} does not match {pattern!r}")
 
 
 def _dialect(schema: dict[str, Any]) -> Any:

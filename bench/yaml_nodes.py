@@ -18,6 +18,12 @@ from scanner.errors import InputError
 _MAX_DEPTH = 40
 _MAX_GROWTH = 20  # how many times its own size a file may become through aliases
 _JSON_LITERAL = re.compile(r"true|false|null|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?")
+_USUAL_CURE = "Check the indentation, and put text that holds `: ` or starts with punctuation in single quotes."
+_CURES = {
+    b"\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}".encode(): "There is a no-break space on this line or the one above. Type an ordinary space.",
+    b"```": "Remove the Markdown fence.",
+}
 
 
 @dataclass(frozen=True)
@@ -76,10 +82,9 @@ def read_yaml(file: str, content: bytes) -> Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise InputError(
-            f"{file}:{line}: this is not valid YAML: {error.problem}{context}. Indent with spaces, and put text that "
-            "holds `: ` or starts with punctuation in single quotes."
-        ) from None
+        nearby = b"\n".join(content.splitlines()[max(0, line - 2) : line])
+        cure = next((cure for sign, cure in _CURES.items() if sign in nearby), _USUAL_CURE)
+        raise InputError(f"{file}:{line}: this is not valid YAML: {error.problem}{context}. {cure}") from None
     except yaml.reader.ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         raise InputError(f"{file}:{line}: this is not UTF-8 text ({error.reason}). Save the file as UTF-8.") from None

@@ -57,7 +57,7 @@ def _details(part: ComponentReport) -> Iterator[RenderableType]:
             edits.add_row(_line((place(edit.file, edit.line), "")), Text("\n").join(lines))
         yield edits
     for case in cases[:_MOST_CASES]:
-        yield Text()
+        yield Text(" ")  # padding drops an empty line
         yield _line((f"✗ {case.id}", "bold red"), (f"{case.outcome}: {wording.tally(case)}", ""))
         exhibits = _table()
         for label, text in wording.exhibits(case):
