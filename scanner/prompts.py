@@ -19,8 +19,12 @@ class Fragment(Struct, frozen=True, tag=True, omit_defaults=True):
     line: int  # of the first character
     start: int  # byte offsets, see scanner.encoding
     end: int
-    quote: str  # how the literal opens, such as ' or f""" or `; or "file", "yaml" and the scalar's style, such as "yaml|"
-    template: str = ""  # the template syntax that the text is read as afterwards: "format", "percent", "jinja", "dollar"
+    quote: (
+        str  # how the literal opens, such as ' or f""" or `; or "file", "yaml" and the scalar's style, such as "yaml|"
+    )
+    template: str = (
+        ""  # the template syntax that the text is read as afterwards: "format", "percent", "jinja", "dollar"
+    )
 
     @property
     def verbatim(self) -> bool:

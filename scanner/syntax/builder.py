@@ -85,7 +85,9 @@ class Builder:
         self.exit = "return"
 
     def imports(self, local: str, module: str, name: str | None, node: Node) -> None:
-        self.write(local, ir.Set(node.start_byte, node.start_byte, ir.Import(node.start_byte, node.end_byte, module, name)))
+        self.write(
+            local, ir.Set(node.start_byte, node.start_byte, ir.Import(node.start_byte, node.end_byte, module, name))
+        )
         if name and name != local:
             self.module.aliases[local] = name
 
@@ -104,7 +106,9 @@ class Builder:
         if name in MUTATORS and isinstance(callee, ir.Attr):
             root, path = _root_and_path(callee.of)
             if root:
-                given = args or (ir.DictOf(at, at, tuple((key and ir.Const(at, at, key) or None, v) for key, v in kwargs)),)
+                given = args or (
+                    ir.DictOf(at, at, tuple(((key and ir.Const(at, at, key)) or None, v) for key, v in kwargs)),
+                )
                 self.write(root, ir.Change(node.start_byte, node.end_byte, path, name, given))
         return ir.Call(node.start_byte, node.end_byte, len(calls) - 1)
 

@@ -9,7 +9,9 @@ _PYTHON_SIMPLE = {**_SIMPLE, "a": "\a"}
 
 _NEWLINE = rb"\r\n?"
 _BRACES = rb"|\{\{|\}\}"
-_PYTHON_ESCAPE = rb"|\\(?:\r\n|[\r\n\\'\"abfnrtv]|[0-7]{1,3}|x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|N\{[^}]{1,99}\})"
+_PYTHON_ESCAPE = (
+    rb"|\\(?:\r\n|[\r\n\\'\"abfnrtv]|[0-7]{1,3}|x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|N\{[^}]{1,99}\})"
+)
 _JAVASCRIPT_ESCAPE = (
     rb"|\\u[dD][89abAB][\da-fA-F]{2}\\u[dD][c-fC-F][\da-fA-F]{2}"
     rb"|\\(?:\r\n|x[\da-fA-F]{2}|u[\da-fA-F]{4}|u\{[\da-fA-F]{1,6}\}|[\x00-\x7f])"

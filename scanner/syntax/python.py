@@ -52,7 +52,9 @@ def _definition(b: Builder, node: Node, decorator_nodes: list[Node] | None = Non
         scope.bases, scope.decorators, scope.doc = lowered_bases, decorators, _docstring(b, body)
         parameters(b, node.child_by_field_name("parameters"))
         if in_class and scope.kind == "function":
-            _make_method(scope, [b.text(decorator).lstrip("@").rpartition(".")[2] for decorator in decorator_nodes or ()])
+            _make_method(
+                scope, [b.text(decorator).lstrip("@").rpartition(".")[2] for decorator in decorator_nodes or ()]
+            )
         if returned := node.child_by_field_name("return_type"):
             scope.types[ir.RETURN] = b.expr(returned)
         b.statement(body)

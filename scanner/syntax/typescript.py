@@ -90,7 +90,11 @@ def _declare(b: Builder, node: Node, value: ir.Expr) -> None:
 def _object_type(b: Builder, node: Node) -> None:
     body = node.child_by_field_name("body") or node.child_by_field_name("value")
     # A type often shares its name with the value that it describes.
-    if body and body.type in ("interface_body", "object_type") and b.text(node.child_by_field_name("name")) not in b.flow:
+    if (
+        body
+        and body.type in ("interface_body", "object_type")
+        and b.text(node.child_by_field_name("name")) not in b.flow
+    ):
         _declare(b, node, class_(b, node, body))
 
 
@@ -168,7 +172,13 @@ def _counted_loop(b: Builder, node: Node) -> None:
                 continue
             # The counter takes many values, so its first is not the one to use.
             for declarator in children(child):
-                bind(b, declarator.child_by_field_name("name"), builder.other(b, declarator), child.end_byte, declare=True)
+                bind(
+                    b,
+                    declarator.child_by_field_name("name"),
+                    builder.other(b, declarator),
+                    child.end_byte,
+                    declare=True,
+                )
 
     _scoped(b, node, lambda: b.loop(node, None, body))
 

@@ -133,7 +133,9 @@ def _template(b: Builder, node: Node, quote: str = "`") -> ir.Expr:
 
 
 def _member(of: str, name: str) -> Callable[[Builder, Node], ir.Expr]:
-    return lambda b, node: ir.Attr(node.start_byte, node.end_byte, b.field(node, of), b.text(node.child_by_field_name(name)))
+    return lambda b, node: ir.Attr(
+        node.start_byte, node.end_byte, b.field(node, of), b.text(node.child_by_field_name(name))
+    )
 
 
 def _subscript(b: Builder, node: Node) -> ir.Expr:
@@ -230,7 +232,13 @@ EXPRESSIONS: builder.Expressions = {
     **dict.fromkeys(["jsx_element", "jsx_self_closing_element"], _markup),
     **dict.fromkeys(["arrow_function", "function_expression", "generator_function", "method_definition"], function),
     **dict.fromkeys(
-        ["parenthesized_expression", "await_expression", "as_expression", "satisfies_expression", "non_null_expression"],
+        [
+            "parenthesized_expression",
+            "await_expression",
+            "as_expression",
+            "satisfies_expression",
+            "non_null_expression",
+        ],
         builder.inner,
     ),
     **dict.fromkeys(

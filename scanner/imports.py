@@ -1,0 +1,189 @@
+"""Finds the file that an import names, the way Python, Node and TypeScript's path aliases would."""
+
+import json
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from scanner.project import Dependencies, Project, stem_of
+from scanner.syntax.parsers import dialect_of
+
+_SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".json")
+_JSON_EXTRAS = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
+_PYTHON_IMPORT = re.compile(rb"^[ \t]*(?:from +([\w.]+) +import *(\([^()]*|[^\n]*)|import +([\w., ]+))", re.MULTILINE)
+_SCRIPT_IMPORT = re.compile(rb"""(?:from|import|require)\s*+\(?\s*+["']([^"'\n]{1,200})["']""")
+
+
+def ancestors(path: str) -> Iterator[str]:
+    """The folders that hold `path`, nearest first, ending with the root ("")."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def join(*parts: str) -> str:
+    """A path that climbs out of the tree keeps its "..", and so matches no file."""
+    joined = posixpath.normpath(posixpath.join(*parts))
+    return "" if joined == "." else joined
+
+
+def package_name(specifier: str) -> str:
+    """Strip what Deno, Node and CDNs put around a package's name: npm:openai@4 is openai."""
+    specifier = re.sub(r"^(npm:|jsr:|node:|https://[^/]+/(x/)?)", "", specifier)
+    return re.sub(r"(?<=\w)@[^/]*|/mod\.ts$|\?.*", "", specifier)
+
+
+class Imports:
+    def __init__(self, project: Project, libraries: "re.Pattern[str]") -> None:
+        self.project = project
+        self.libraries = libraries  # the packages that frameworks know
+        self._json: dict[str, dict[str, Any]] = {}
+        self._specifiers: dict[str, list[str]] = {}
+        self._targets: dict[str, tuple[list[str], Dependencies]] = {}
+        self._by_name: dict[str, list[str]] = {}
+        for path in project.files:
+            if path.endswith((".py", "/package.json")) and "node_modules/" not in path:
+                self._by_name.setdefault(stem_of(path.removesuffix("/__init__.py")), []).append(path)
+
+    def resolve(self, importer: str, specifier: str) -> str | None:
+        """A file or, for a Python package with no __init__.py, a folder. None if the module is not in the tree."""
+        if importer.endswith(".py"):
+            return self._python(importer, specifier)
+        return self._script(importer, specifier.partition("?")[0])
+
+    def specifiers(self, path: str) -> list[str]:
+        """What the file appears to import, judged without parsing it. Good enough to choose what to parse."""
+        self.project.log.files.add(path)
+        if path not in self._specifiers:
+            content = (self.project.content(path) or b"").removeprefix(b"\xef\xbb\xbf")
+            if path.endswith(".py"):
+                found = [name for match in _PYTHON_IMPORT.findall(content) for name in _python_modules(*match)]
+            else:
+                found = [name.decode() for name in _SCRIPT_IMPORT.findall(content)]
+            self._specifiers[path] = list(dict.fromkeys(found))
+        return self._specifiers[path]
+
+    def targets(self, path: str) -> list[str]:
+        """The files that it appears to import."""
+        log = self.project.log
+        if path not in self._targets:
+            self.project.log = own = Dependencies()
+            found = [self.resolve(path, specifier) for specifier in self.specifiers(path)]
+            self._targets[path] = [target for target in found if target and dialect_of(target)], own
+            self.project.log = log
+        targets, own = self._targets[path]
+        log.files |= own.files
+        log.stems |= own.stems
+        return targets
+
+    def python_module(self, base: str) -> str | None:
+        self.project.log.stems.add(stem_of(base))
+        for path in (join(base, "__init__.py"), f"{base}.py"):
+            if path in self.project.files:
+                return path
+        return base if base in self.project.folders else None
+
+    def _python(self, importer: str, specifier: str) -> str | None:
+        name = specifier.lstrip(".")
+        tail = name.replace(".", "/")
+        if dots := len(specifier) - len(name):
+            return self.python_module(join(importer, *[".."] * dots, tail))
+        package = name.partition(".")[0]
+        if package in sys.stdlib_module_names:
+            return None
+        is_library = bool(self.libraries.fullmatch(package))
+        roots = [
+            root
+            for folder in ancestors(importer)
+            for root in ([folder] if is_library else [folder, join(folder, "src")])
+        ]
+        found = [path for root in roots if (path := self.python_module(join(root, tail))) not in (None, importer)]
+        if not found and not is_library:
+            # In a monorepo, or after a change to sys.path, a package's root can be any folder.
+            endings = f"/{tail}.py", f"/{tail}/__init__.py"
+            elsewhere = [path for path in self._by_name.get(stem_of(tail), ()) if path.endswith(endings)]
+            roots_of = {path: path[: path.rindex(f"/{tail}")] for path in elsewhere if path != importer}
+            found = [path for path, root in roots_of.items() if f"{root}/__init__.py" not in self.project.files]
+            found = found if len(found) == 1 else []
+        # The tree's own root may be the package, when only that folder is scanned.
+        if not found and not is_library and "__init__.py" in self.project.files and "/" in tail:
+            found = [self.python_module(tail.partition("/")[2])]
+        return min(found, key=lambda path: path not in self.project.files, default=None)
+
+    def _script(self, importer: str, specifier: str) -> str | None:
+        if specifier.startswith("."):
+            return self._script_file(join(importer, "..", specifier))
+        if self.libraries.fullmatch(package_name(specifier)):
+            return None
+        return next(filter(None, map(self._script_file, self._bases(importer, specifier))), None)
+
+    def _script_file(self, base: str) -> str | None:
+        bare = re.sub(r"\.[cm]?jsx?$", "", base)  # TypeScript imports name the compiled file
+        self.project.log.stems.add(stem_of(base))
+        endings = [stem + ending for stem in (bare, join(base, "index")) for ending in _SCRIPT_ENDINGS]
+        return next((path for path in (base, *endings) if path in self.project.files), None)
+
+    def _bases(self, importer: str, specifier: str) -> Iterator[str]:
+        for folder in ancestors(importer):
+            for name in ("tsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "jsconfig.json"):
+                yield from self._aliased(join(folder, name), specifier)
+        # Bundlers declare these aliases in code, which we do not run, but they all mean the same.
+        if match := re.match(r"(?:@/|~/|#/?|\$(?=lib/)|(?=src/))(.+)", specifier):
+            yield from (join(folder, inner, match[1]) for folder in ancestors(importer) for inner in ("src", ""))
+        yield from self._workspace(specifier)
+
+    def _aliased(self, config_path: str, specifier: str, hops: int = 0) -> Iterator[str]:
+        config = self._read_json(config_path)
+        options = _table(config.get("compilerOptions"))
+        base = join(config_path, "..", str(options.get("baseUrl", "")))
+        for alias, targets in sorted(_table(options.get("paths")).items(), key=lambda item: -len(item[0])):
+            prefix, star, _ = alias.partition("*")
+            if isinstance(targets, list) and (specifier.startswith(prefix) if star else specifier == alias):
+                yield from (join(base, str(target).replace("*", specifier[len(prefix) :])) for target in targets)
+        if "baseUrl" in options:
+            yield join(base, specifier)
+        parent = config.get("extends")
+        if isinstance(parent, str) and parent.startswith(".") and hops < 5:
+            yield from self._aliased(
+                join(config_path, "..", parent.removesuffix(".json") + ".json"), specifier, hops + 1
+            )
+
+    def _workspace(self, specifier: str) -> Iterator[str]:
+        self.project.log.stems.add("package")
+        segments = specifier.split("/")
+        length = 2 if specifier.startswith("@") else 1
+        name, inside = "/".join(segments[:length]), "/".join(segments[length:])
+        for path in self._by_name.get("package", ()):
+            manifest = self._read_json(path)
+            if manifest.get("name") == name:
+                entry = _table(manifest.get("exports")).get(
+                    f"./{inside}".rstrip("/"), not inside and manifest.get("main")
+                )
+                declared = [entry] if isinstance(entry, str) else []
+                yield from (join(path, "..", each) for each in (*declared, f"src/{inside}", inside))
+
+    def _read_json(self, path: str) -> dict[str, Any]:
+        if not self.project.exists(path):
+            return {}
+        self.project.log.files.add(path)
+        if path not in self._json:
+            try:
+                self._json[path] = _table(json.loads(_JSON_EXTRAS.sub(rb"\1", self.project.content(path) or b"")))
+            except (ValueError, RecursionError):
+                self._json[path] = {}
+        return self._json[path]
+
+
+def _table(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _python_modules(package: bytes, names: bytes, plain: bytes) -> list[str]:
+    """`from a import b` may name the module a.b as well as a."""
+    if plain:
+        return [name.split()[0] for name in plain.decode().split(",") if name.strip()]
+    base = package.decode()
+    prefix = base if base.endswith(".") else f"{base}."
+    return [base, *(prefix + name.decode() for name in re.findall(rb"\b[a-z_]\w*", names)[:50])]

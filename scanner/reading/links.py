@@ -1,0 +1,131 @@
+"""Finds the components that an agent or workflow is joined to, as the places of the calls that may be them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from scanner.imports import ancestors
+from scanner.project import Source
+from scanner.reading.draft import Draft
+from scanner.reading.select import select_all
+from scanner.reading.shapes import Lookup
+from scanner.resolver import calls, classes, references
+from scanner.resolver.values import Args, Foreign, Function, Instance, Items, Lazy, Native, Record, Value, static
+from scanner.resolver.world import Frame
+from scanner.syntax import ir
+
+Spot = tuple[str, int]  # a file, and where a callee's name stands in it
+
+_MAX_DEPTH = 14
+_MAX_CALL_DEPTH = 4
+_ENTRY_METHODS = ("__call__", "_run", "_arun", "run", "execute")
+
+
+def later_calls(draft: Draft, methods: str, *, elsewhere: str = "") -> Iterator[tuple[str, Args]]:
+    """Calls of these methods on the component being read: in its file, or wherever the name `elsewhere` is used."""
+    world, origin = draft.frame.world, draft.where
+    sources = references.users(origin.source, elsewhere, world.context) if elsewhere else [origin.source]
+    for source in sources:
+        sites = [site for name in methods.split() for site in source.calls_by_name.get(name, ())]
+        for site in sorted(sites, key=lambda site: site.at):
+            frame = _frame_of(source, site, draft.frame)
+            callee = calls.callee_of(site, frame)
+            if isinstance(callee, Foreign) and any(args.where == origin for _, args in callee.calls):
+                yield site.name, calls.arguments(site, frame)
+
+
+def _frame_of(source: Source, site: ir.CallSite, near: Frame) -> Frame:
+    scope = source.module.scopes[site.scope]
+    return near if scope is near.scope else near.world.frame(source, scope)
+
+
+def linked_spots(draft: Draft) -> set[Spot]:
+    for member in draft.members:
+        member.get()  # which members there are may depend on a branch, so this much is explored
+    search = _Search(draft)
+    with draft.frame.world.first_way_only():
+        search.values(draft.members, 0, 0)
+    return search.found
+
+
+@dataclass
+class _Search:
+    draft: Draft
+    found: set[Spot] = field(default_factory=set)
+    seen: set[int] = field(default_factory=set)
+
+    def values(self, given: Iterable[Lazy], depth: int, call_depth: int) -> None:
+        for each in given:
+            if depth < _MAX_DEPTH and self.draft.frame.world.spend():
+                self.value(each.get(), depth + 1, call_depth)
+
+    def value(self, value: Value, depth: int, call_depth: int) -> None:
+        match value:
+            case Items():
+                self.values(value.items, depth, call_depth)
+            case Record():
+                self.values(value.entries.values(), depth, call_depth)
+            case Native(subject=Lazy() as subject):
+                self.values([subject], depth, call_depth)
+            case Function() if call_depth < _MAX_CALL_DEPTH and id(value.scope) not in self.seen:
+                self.seen.add(id(value.scope))
+                self.function(value, depth, call_depth + 1)
+            case Instance():
+                for method in classes.methods_of(value.of, value):
+                    if method.scope.name in _ENTRY_METHODS:
+                        self.value(method, depth, call_depth)
+                if built := classes.as_library_object(value, self.draft.frame):
+                    self.value(built, depth, call_depth)
+            case Foreign() if value.package == "|" or self.draft.catalog.owning(value.package):
+                self.found |= {(args.where.source.path, args.where.start) for _, args in value.calls}
+                # A component has links of its own. Anything else, such as a hand-off or a step, may wrap one.
+                if not any(name in self.draft.catalog.site_names for name, _ in value.calls[:1]):
+                    for _, args in value.calls:
+                        self.values([*args.positional, *args.named.values()], depth, call_depth)
+
+    def function(self, function: Function, depth: int, call_depth: int) -> None:
+        """Whatever a node, step or tool calls belongs with it."""
+        frames = {id(function.scope): calls.enter(function, None, self.draft.frame)}
+        source, scope = function.outer.source, function.scope
+
+        def frame_for(index: int) -> Frame:
+            inner = source.module.scopes[index]
+            if id(inner) not in frames:
+                frames[id(inner)] = calls.enter(Function(inner, frame_for(inner.parent or 0)), None, self.draft.frame)
+            return frames[id(inner)]
+
+        for site in source.calls_within(scope):
+            self.found.add((source.path, site.at))
+            frame = frame_for(site.scope)
+            lookups = [each.lookup for each in self.draft.catalog.frameworks if each.lookup]
+            if lookup := next((each for each in lookups if site.name in each.methods.split()), None):
+                self.values(_looked_up(lookup, calls.arguments(site, frame), frame), depth, call_depth)
+                continue
+            callee = calls.callee_of(site, frame)
+            if isinstance(callee, Function):
+                self.value(callee, depth, call_depth)
+            elif isinstance(callee, Foreign) and self.draft.catalog.owning(callee.package):
+                # The component that is run: the receiver of `agent.run()`, or the argument of `Runner.run(agent)`.
+                first = calls.arguments(site, frame).value(0) if "run" in site.name else callee
+                for run in (callee, first) if isinstance(first, Foreign) else (callee,):
+                    self.found |= {(args.where.source.path, args.where.start) for _, args in run.calls}
+
+
+def _looked_up(lookup: Lookup, args: Args, frame: Frame) -> Iterator[Lazy]:
+    """In a repository with several registries, the one nearest to the code that asks is meant."""
+    key, project = static(args.value(0)), frame.world.context.project
+    paths = project.mentioning(lookup.constructor)
+    for path in sorted(paths, key=lambda path: -_shared_folders(path, frame.source.path))[:5]:
+        source = project.source(path)
+        for site in source.calls_by_name.get(lookup.constructor, ()) if source else ():
+            assert source
+            inner = _frame_of(source, site, frame)
+            callee = calls.callee_of(site, inner)
+            registry = calls.called(callee, calls.arguments(site, inner)) if isinstance(callee, Foreign) else None
+            for table in select_all(registry, lookup.tables, inner) if registry else ():
+                if isinstance(entries := table.get(), Record) and key in entries.entries:
+                    yield entries.entries[key]
+                    return
+
+
+def _shared_folders(path: str, other: str) -> int:
+    return len(set(ancestors(path)) & set(ancestors(other)))

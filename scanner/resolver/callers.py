@@ -1,0 +1,155 @@
+"""Gives a function its arguments when we start from inside it, by finding who calls it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from scanner.project import Source
+from scanner.resolver import calls, classes, conditions, evaluate, objects, references
+from scanner.resolver.values import Class, Function, Instance, Lazy, Opaque, Record, Value, is_none, truth
+from scanner.resolver.world import Binding, Context, Frame, Sample, World, Worlds
+from scanner.syntax import ir
+
+_WORLDS_TO_VERIFY = 6
+
+
+class Caller(NamedTuple):
+    source: Source
+    site: ir.CallSite
+
+    def frame(self, world: World) -> Frame:
+        return world.frame(self.source, self.source.module.scopes[self.site.scope])
+
+    @property
+    def label(self) -> str:
+        return f"from {references.symbol(self.source, self.site) or self.source.path}"
+
+
+def parameter(param: ir.Param, frame: Frame) -> Value:
+    assert frame.outer
+    given = _binding(frame).params.get(param.name)
+    unknown = Opaque(param.name if not param.name.startswith("<") else "", frame.where(frame.scope))
+    if given:
+        value = given.get()
+        if param.default and is_none(value) and not frame.source.python:
+            return evaluate.evaluate(param.default, frame.outer)
+    elif param.kind == "**":
+        return Record({}, unknown)
+    elif param.default:
+        default = evaluate.lazy(param.default, frame.outer)
+        is_empty = truth(default.get(), python=True) is False
+        value = conditions.defaulted(replace(unknown, usually_empty=is_empty), default, param.name, frame)
+    else:
+        value = unknown
+    if isinstance(value, Opaque) and param.name in frame.scope.types:
+        return objects.typed(frame.scope.types[param.name], frame.outer, value)
+    return value
+
+
+def receiver(frame: Frame) -> Value:
+    """`self`: the object that a caller used, or else one that some code constructs."""
+    known = _binding(frame).receiver
+    if known is not None and not (isinstance(known, Instance) and known.args is None):
+        return known
+    body = frame if frame.scope.kind == "class" else frame.outer
+    if not body or body.scope.kind != "class" or not body.outer:
+        return Opaque("", frame.where(frame.scope))
+    cls = Class(body.scope, body.outer)
+    if isinstance(known, Instance) and any(each.scope is cls.scope for each in classes.own_lineage(known.of)):
+        cls = known.of
+    if frame.scope.role == "class":
+        return cls
+    return _some_instance(cls, frame) if frame.world.exploring else Instance(cls, None, "")
+
+
+def _some_instance(cls: Class, frame: Frame) -> Value:
+    """Each construction of the class or a subclass is a way to go, as is a subclass that nothing constructs."""
+    world = frame.world
+    options: list[Caller | tuple[Source, ir.Scope]] = []
+    family = [(cls.outer.source, cls.scope), *references.subclasses(cls.outer.source, cls.scope, world.context)]
+    for source, scope in family:
+        constructions = callers_of(source, scope, world.context)
+        options += constructions or ([(source, scope)] if scope is not cls.scope or len(family) == 1 else [])
+    labels = tuple(each.label if isinstance(each, Caller) else f"as {each[1].name}" for each in options)
+    chosen = options[world.choose((cls.outer.source.path, cls.scope.start, "instance"), labels)]
+    if not isinstance(chosen, Caller):
+        outer = world.frame(*chosen).outer
+        return Instance(Class(chosen[1], outer) if outer else cls, None, "")
+    outside = chosen.frame(world)
+    built = calls.callee_of(chosen.site, outside)
+    return Instance(built if isinstance(built, Class) else cls, calls.arguments(chosen.site, outside), "")
+
+
+def _binding(frame: Frame) -> Binding:
+    if frame.binding is not None:
+        return frame.binding
+    frame.binding = Binding({}, None)  # what a chain of callers that leads back here sees
+    scope, world = frame.scope, frame.world
+    if scope.kind != "function" or not frame.outer or not world.exploring:
+        return frame.binding
+    if scope.name in classes.CONSTRUCTORS:
+        instance = receiver(frame)
+        building = classes.constructor_frame(instance, scope, frame) if isinstance(instance, Instance) else None
+        frame.binding = (building and building.binding) or Binding({}, instance)
+    elif found := callers_of(frame.source, scope, world.context):
+        caller = found[world.choose((frame.source.path, scope.start, "caller"), tuple(each.label for each in found))]
+        outside = caller.frame(world)
+        conditions.reachable(caller.site, outside)
+        callee = calls.callee_of(caller.site, outside) if scope.receiver else None
+        params = calls.bind(scope, calls.arguments(caller.site, outside), frame.outer)
+        if outside.scope.kind == "module" or outside.scope.name == "main":
+            params = {name: _as_example(name, given, frame) for name, given in params.items()}
+        frame.binding = Binding(params, callee.receiver if isinstance(callee, Function) else None)
+    return frame.binding
+
+
+def _as_example(name: str, given: Lazy, frame: Frame) -> Lazy:
+    """What a script passes is often only an example of what users will."""
+
+    def noted() -> Value:
+        conditions.note_sample(given.get(), Sample(name, is_fallback=False), frame)
+        return given.get()
+
+    return Lazy(noted, given.name, given.where)
+
+
+def callers_of(source: Source, scope: ir.Scope, context: Context) -> list[Caller]:
+    """The calls of a function or class. A call with the right name counts only if its callee leads here."""
+    key = "callers", source.path, id(scope)
+    if key not in context.memo:
+        context.memo[key] = []
+        is_method = scope.parent is not None and source.module.scopes[scope.parent].kind == "class"
+        candidates = [
+            Caller(other, site)
+            for other, site in references.calls_named(source, scope, context)
+            if not (other is source and scope.kind == "function" and scope.start <= site.at < scope.end)
+        ]
+        context.memo[key] = [each for each in candidates if _leads_to(each, scope, source, context, is_method)]
+    found: list[Caller] = context.memo[key]
+    return found
+
+
+def _leads_to(caller: Caller, scope: ir.Scope, source: Source, context: Context, is_method: bool) -> bool:
+    site = caller.site
+    if caller.source is source and is_method and references.is_call_on_self(source, site, scope):
+        return True
+
+    def check(world: World) -> bool:
+        callee = calls.callee_of(site, caller.frame(world))
+        if not isinstance(callee, Function | Class):
+            return False
+        if callee.scope is scope:
+            return True
+        # A call through a base class may land on this override.
+        owner = world.frame(source, scope).outer
+        declaring = callee.outer.scope
+        if not is_method or not owner or not owner.outer or not isinstance(callee, Function):
+            return False
+        is_open = isinstance(callee.receiver, Instance) and callee.receiver.args is None
+        return is_open and any(each.scope is declaring for each in classes.own_lineage(Class(owner.scope, owner.outer)))
+
+    return in_some_world(context, check)
+
+
+def in_some_world(context: Context, holds: Callable[[World], bool]) -> bool:
+    return any(holds(world) for world in Worlds(context, _WORLDS_TO_VERIFY))

@@ -1,0 +1,194 @@
+"""Decides which way a condition goes: by its value where the source gives one, and otherwise by the world's pick."""
+
+import operator
+from typing import Any
+
+from scanner.prompts import Fragment
+from scanner.resolver import evaluate
+from scanner.resolver.values import (
+    Const,
+    Foreign,
+    Items,
+    Lazy,
+    Opaque,
+    Record,
+    Text,
+    Value,
+    is_none,
+    plain,
+    static,
+    truth,
+)
+from scanner.resolver.world import Frame, Sample
+from scanner.syntax import ir
+
+COMPARISONS = frozenset({"==", "!=", "in", "not in", "<", "<=", ">", ">="})
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_SHORT = 40  # a fallback of up to this many characters is a filler such as "N/A", not a prompt
+_UNKNOWN = object()
+
+
+def decide(test: ir.Expr, frame: Frame, wanted: bool | None = None) -> bool:
+    """`wanted` is the outcome to take, without exploring the other, if the source leaves it open."""
+    match test:
+        case ir.Op(op="not", operands=(operand,)):
+            return not decide(operand, frame, None if wanted is None else not wanted)
+        case ir.Op(op="!=" | "not in", operands=(_, _)):
+            positive = ir.Op(test.start, test.end, "==" if test.op == "!=" else "in", test.operands)
+            return not decide(positive, frame, None if wanted is None else not wanted)
+        case ir.Op(op="and"):
+            return all(decide(operand, frame, wanted) for operand in test.operands)
+        case ir.Op(op="or"):
+            return any(decide(operand, frame, wanted) for operand in test.operands)
+        case ir.Op(op="==", operands=(subject, ir.Const(value=None))):
+            value = evaluate.evaluate(subject, frame)
+            known = None if truth(value, python=False) is None else not is_none(value)
+            return not _settle(known, subject, value, frame, None if wanted is None else not wanted)
+        case ir.Op(op="==", operands=(left, right)):
+            return _equal(left, right, frame, wanted)
+    value = evaluate.evaluate(test, frame)
+    return _settle(truth(value, python=frame.source.python), test, value, frame, wanted)
+
+
+def _settle(known: bool | None, test: ir.Expr, value: Value, frame: Frame, wanted: bool | None) -> bool:
+    usual = not (isinstance(value, Opaque) and value.usually_empty)
+    return _pick(frame.where(test).code[:80], known, usual, frame, wanted)
+
+
+def _pick(question: str, known: bool | None, usual: bool, frame: Frame, wanted: bool | None) -> bool:
+    world = frame.world
+    if known is not None:
+        world.settled_tests += 1
+        if not world.doubting:
+            return known
+        usual = known
+    labels = f"if {question}", f"unless {question}"
+    if wanted is not None and question not in world.outcomes:
+        world.outcomes[question] = wanted
+    elif question not in world.outcomes:
+        world.outcomes[question] = usual != bool(world.choose(question, labels if usual else labels[::-1]))
+    return world.outcomes[question]
+
+
+def _equal(left: ir.Expr, right: ir.Expr, frame: Frame, wanted: bool | None) -> bool:
+    world = frame.world
+    value, other = evaluate.evaluate(left, frame), evaluate.evaluate(right, frame)
+    subject = evaluate.name_of(left, frame)
+    key = subject.rpartition(".")[2].lower().lstrip("_")  # `self.provider` and `provider` are taken to agree
+    mine, theirs = _data(value), _data(other)
+    known = None if mine is _UNKNOWN or theirs is _UNKNOWN else bool(mine == theirs)
+    if theirs is not _UNKNOWN and key in world.assumed and (known is None or world.doubting):
+        return bool(world.assumed[key] == theirs)
+    question = f"{subject or frame.where(left).code} is {frame.where(right).code if theirs is _UNKNOWN else theirs}"
+    outcome = _pick(question[:80], known, not (isinstance(value, Opaque) and value.usually_empty), frame, wanted)
+    if outcome and key and theirs is not _UNKNOWN and (known is None or world.doubting):
+        world.assumed[key] = theirs
+    return outcome
+
+
+def _data(value: Value) -> Any:
+    try:
+        return plain(value) if isinstance(value, Text | Const) else _UNKNOWN
+    except ValueError:
+        return _UNKNOWN
+
+
+def compare(expr: ir.Op, frame: Frame) -> Value:
+    """A comparison as a value, which leaves an open outcome open."""
+    unknown = evaluate.opaque(expr, frame)
+    if len(expr.operands) != 2:
+        return unknown
+    value, other = (evaluate.evaluate(operand, frame) for operand in expr.operands)
+    mine, theirs = _data(value), _data(other)
+    if mine is _UNKNOWN:
+        return unknown
+    if expr.op in ("in", "not in"):
+        found = contains(other, mine)
+        return unknown if found is None else Const(found == (expr.op == "in"), unknown.where)
+    if theirs is _UNKNOWN:
+        return unknown
+    if expr.op in _ORDERINGS:
+        numbers = isinstance(mine, int | float) and isinstance(theirs, int | float)
+        return Const(_ORDERINGS[expr.op](mine, theirs), unknown.where) if numbers else unknown
+    return Const((mine == theirs) == (expr.op == "=="), unknown.where)
+
+
+def contains(container: Value, wanted: Any) -> bool | None:
+    match container:
+        case Text(static=str(whole)) if isinstance(wanted, str):
+            return wanted in whole
+        case Record():
+            return True if str(wanted) in container.entries else None if container.rest else False
+        case Items():
+            members = [_data(item.get()) for item in container.items]
+            return True if wanted in members else None if _UNKNOWN in members else False
+    return None
+
+
+def tests_absence(test: ir.Expr, name: str, frame: Frame) -> bool:
+    """Whether the test is `not NAME` or `NAME is None`."""
+    match test:
+        case ir.Op(op="not", operands=(subject,)) | ir.Op(op="==", operands=(subject, ir.Const(value=None))):
+            return frame.where(subject).code == name
+    return False
+
+
+def conditional(expr: ir.Cond, frame: Frame) -> Value:
+    then, otherwise = evaluate.lazy(expr.then, frame), evaluate.lazy(expr.otherwise, frame)
+    code = frame.where(expr.test).code
+    if code == then.where.code:
+        return or_else(then, otherwise, frame, null_only=False)
+    if code in (f"{then.where.code} {suffix}" for suffix in ("is not None", "!== undefined", "!= null", "!== null")):
+        return or_else(then, otherwise, frame, null_only=True)
+    return (then if decide(expr.test, frame) else otherwise).get()
+
+
+def or_else(first: Lazy, fallback: Lazy, frame: Frame, *, null_only: bool) -> Value:
+    """`first or fallback`. Where `first` is left to run time, the fallback is what the repository tells a reader."""
+    value = first.get()
+    known = truth(value, python=frame.source.python)
+    if known is None and isinstance(value, Opaque | Foreign):
+        return defaulted(value, fallback, first.name, frame)
+    return fallback.get() if is_none(value) or (known is False and not null_only) else value
+
+
+def defaulted(given: Opaque | Foreign, fallback: Lazy, name: str, frame: Frame) -> Value:
+    default = fallback.get()
+    if isinstance(given, Opaque) and given.reason:
+        return given  # it may well be set, by code that we could not read
+    if truth(default, python=True) is False and not (
+        isinstance(default, Const) and type(default.value) in (int, float, bool)
+    ):
+        return given
+    if isinstance(given, Foreign) and not isinstance(default, Text | Const | Items | Record):
+        return given
+    if not (isinstance(given, Opaque) and given.variable) and len(static(default) or "") <= _SHORT:
+        note_sample(default, Sample(name, is_fallback=True), frame)
+    return default
+
+
+def note_sample(value: Value, sample: Sample, frame: Frame) -> None:
+    if isinstance(value, Text) and value.static is not None:
+        for part in value.parts:
+            if isinstance(part, Fragment):
+                frame.world.samples.setdefault((part.file, part.start), sample)
+
+
+def reachable(site: ir.CallSite, frame: Frame) -> bool:
+    """Take the simple conditions around a call as given. False if this world's values rule the call out."""
+    index, possible = site.guard, True
+    while index is not None:
+        guard = frame.source.module.guards[index]
+        if _is_simple(guard.test):
+            possible &= decide(guard.test, frame, guard.holds) == guard.holds
+        index = guard.outer
+    return possible
+
+
+def _is_simple(test: ir.Expr) -> bool:
+    match test:
+        case ir.Op(op="not" | "==" | "!=" | "or" | "and" | "in"):
+            return all(map(_is_simple, test.operands))
+        case ir.Attr():
+            return _is_simple(test.of)
+    return isinstance(test, ir.Name | ir.Chars | ir.Const | ir.ListOf)

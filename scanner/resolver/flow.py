@@ -1,0 +1,227 @@
+"""Follows a variable through the assignments, changes, branches and loops that come before a point."""
+
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from scanner.resolver import callers, changes, conditions, evaluate, modules, objects
+from scanner.resolver.values import Const, Items, Lazy, Many, Opaque, Slot, Text, Value, is_none
+from scanner.resolver.world import Frame, Iteration
+from scanner.syntax import ir
+
+END = sys.maxsize
+MAX_ROUNDS = 100
+
+
+def lookup(name: ir.Name, frame: Frame) -> Value:
+    found = variable(name.id, name.start, frame)
+    return found.get() if found else modules.unbound(name, frame)
+
+
+def variable(name: str, at: int, frame: Frame, *, later: bool = False) -> Lazy | None:
+    """`later` is for a function that reads the variable: it may run after everything else in the scope."""
+    scope = frame.scope
+    steps = scope.flow.get(name, ())
+    start = _parameter(name, frame) or _from_outside(name, at, frame, later=later)
+    if not steps:
+        return start
+    found = read(steps, at, END if later and scope.kind == "module" else at, frame, name, start)
+    if found is None and later:
+        found = read(steps, at, END, frame, name, None)
+    if found is None:
+        return None
+    return Lazy(partial(_settled, name, found, frame), name, found.where)
+
+
+def _parameter(name: str, frame: Frame) -> Lazy | None:
+    scope = frame.scope
+    if name not in frame.memo:
+        if name == scope.receiver:
+            frame.memo[name] = Lazy(lambda: callers.receiver(frame), name, frame.where(scope))
+        elif param := next((param for param in scope.params if param.name == name), None):
+            frame.memo[name] = Lazy(lambda: callers.parameter(param, frame), name, frame.where(scope))
+    return frame.memo.get(name)
+
+
+def _from_outside(name: str, at: int, frame: Frame, *, later: bool) -> Lazy | None:
+    runs_at_once = frame.scope.kind == "class" or [param.name for param in frame.scope.params] == ["<item>"]
+    outer = frame.outer
+    while outer and outer.scope.kind == "class" and name != "this":
+        outer = outer.outer
+    return outer and variable(name, min(at, frame.scope.start), outer, later=later or not runs_at_once)
+
+
+def _settled(name: str, found: Lazy, frame: Frame) -> Value:
+    """A variable that is only a placeholder here may be assigned by an inner function, or described by its type."""
+    value = found.get()
+    if is_none(value):
+        for scope in frame.source.module.scopes:
+            if name in scope.shared and frame.scope.start <= scope.start < frame.scope.end:
+                inner = frame.world.frame(frame.source, scope)
+                if assigned := last_assigned(scope.flow.get(name, ()), inner):
+                    return assigned.get()
+    if isinstance(value, Opaque) and name in frame.scope.types:
+        return objects.typed(frame.scope.types[name], frame, value)
+    return value
+
+
+def last_assigned(steps: Sequence[ir.Step], frame: Frame) -> Lazy | None:
+    """What a function that sets a placeholder up assigns to it, whatever "only once" test surrounds that."""
+    options = [step.value for step in _assignments(steps) if not isinstance(step.value, ir.Const)]
+    if not options:
+        return None
+    key = frame.source.path, options[0].start
+    return evaluate.lazy(options[frame.world.choose(key, ("",) * len(options))], frame)
+
+
+def _assignments(steps: Sequence[ir.Step]) -> list[ir.Set]:
+    found = []
+    for step in steps:
+        match step:
+            case ir.Set():
+                found.append(step)
+            case ir.Fork():
+                found += _assignments(step.then.steps) + _assignments(step.otherwise.steps)
+            case ir.Loop():
+                found += _assignments(step.steps)
+    return found
+
+
+def read(steps: Sequence[ir.Step], at: int, until: int, frame: Frame, name: str, current: Lazy | None) -> Lazy | None:
+    """The variable as seen from `at`, after the steps that end by `until`. Nothing is evaluated yet."""
+    frame.world.spend(len(steps) // 8)
+    for step in steps:
+        inside = step.start <= at < step.end
+        if isinstance(step, ir.Fork) and inside:
+            arm = step.then if at < step.then.end else step.otherwise
+            current = read(arm.steps, at, until, frame, name, current)
+        elif isinstance(step, ir.Loop | ir.Block) and inside:
+            iteration = frame.iterations.get(step.start)
+            carried = iteration.carried if iteration and iteration.name == name else current
+            current = read(step.steps, at, until, frame, name, carried)
+        elif step.end <= until and not isinstance(step, ir.Block):
+            current = _after(step, frame, name, current)
+    return current
+
+
+def _after(step: ir.Set | ir.Change | ir.Fork | ir.Loop, frame: Frame, name: str, before: Lazy | None) -> Lazy | None:
+    if id(step) not in frame.memo:
+        compute: Callable[[], Value]
+        match step:
+            case ir.Set():
+                frame.memo[id(step)] = evaluate.lazy(step.value, frame)
+                return frame.memo[id(step)]
+            case ir.Change() if before:
+                compute = partial(changes.changed, before, step, frame)
+            case ir.Fork() if before or _assignments([step]):
+                compute = partial(_after_fork, step, frame, name, before)
+            case ir.Loop() if before or _assignments([step]):
+                compute = partial(_after_loop, step, frame, name, before)
+            case _:
+                return None
+        frame.memo[id(step)] = evaluate.guarded(compute, name, step, frame)
+    return frame.memo[id(step)]
+
+
+def _after_fork(fork: ir.Fork, frame: Frame, name: str, before: Lazy | None) -> Value:
+    then, otherwise = (
+        None if arm.exit else read(arm.steps, END, END, frame, name, before) for arm in (fork.then, fork.otherwise)
+    )
+    if then is None or otherwise is None:
+        only = then or otherwise or before
+        return only.get() if only else Opaque(name, frame.where(fork))
+    if fork.guard is None:
+        return then.get()  # exception handlers are not the usual way
+    test = frame.source.module.guards[fork.guard].test
+    if before and otherwise is before and conditions.tests_absence(test, name, frame):
+        return conditions.or_else(before, then, frame, null_only=not isinstance(test, ir.Op) or test.op != "not")
+    return (then if conditions.decide(test, frame) else otherwise).get()
+
+
+def _rounds(loop: ir.Loop, frame: Frame) -> tuple[Lazy, ...] | None:
+    """The items, if the source lists them all."""
+    items = Items(evaluate.items_of(evaluate.lazy(loop.over, frame))) if loop.over else None
+    return items.items if items and items.complete and len(items.items) <= MAX_ROUNDS else None
+
+
+def _in_round(loop: ir.Loop, frame: Frame, iteration: Iteration) -> Frame:
+    parameters = {key: value for key, value in frame.memo.items() if isinstance(key, str)}
+    return replace(frame, iterations={**frame.iterations, loop.start: iteration}, memo=parameters)
+
+
+def _after_loop(loop: ir.Loop, frame: Frame, name: str, before: Lazy | None) -> Value:
+    where = frame.where(loop)
+    unknown = Opaque(name, where)
+    rounds = _rounds(loop, frame)
+    if rounds is not None:
+        for item in rounds:
+            before = read(loop.steps, END, END, _in_round(loop, frame, Iteration(item, name, before)), name, before)
+            if before:
+                before.get()  # now, so that a long loop does not nest deeply
+        return before.get() if before else unknown
+    after = read(loop.steps, END, END, frame, name, before)
+    first = before.get() if before else unknown
+    # What any number of rounds adds to a text or a list is one run-time value.
+    label = (evaluate.name_of(loop.over, frame) if loop.over else "") or name
+    added = Opaque(label, where, inputs=(Lazy(lambda: _added(first, after), label, where),) if after else ())
+    if isinstance(first, Items):
+        return Items((*first.items, Many(lambda: added, label, where)))
+    if isinstance(first, Text) and any(_appends(step, name, frame) for step in _assignments(loop.steps)):
+        return Text((*first.parts, Slot(label, added)))
+    return after.get() if after and not isinstance(after.get(), Const) else unknown
+
+
+def _appends(step: ir.Set, name: str, frame: Frame) -> bool:
+    return isinstance(step.value, ir.Op | ir.Concat) and name.rpartition(".")[2] in frame.where(step.value).code
+
+
+def _added(first: Value, after: Lazy) -> Value:
+    match first, after.get():
+        case Text(parts=before), Text(parts=parts):
+            return Text(parts[len(before) :])
+        case Items(items=earlier), Items(items=items):
+            return Items(items[len(earlier) :])
+    return after.get()
+
+
+def each(expr: ir.Op, frame: Frame) -> Value:
+    """The variable of a loop that we are inside. Each listed item is another way to go."""
+    if iteration := frame.iterations.get(expr.start):
+        return iteration.item.get()
+    over = evaluate.lazy(expr.operands[0], frame)
+    items = Items(evaluate.items_of(over))
+    if not items.complete or not 0 < len(items.items) <= MAX_ROUNDS:
+        return Opaque(over.name, frame.where(expr), inputs=(over,))
+    labels = tuple(f"{over.name or 'item'} {number + 1}" for number in range(len(items.items)))
+    return items.items[frame.world.choose((frame.source.path, expr.start), labels)].get()
+
+
+def result(frame: Frame) -> Value | None:
+    """What the frame's function returns, or None if it ends without returning."""
+    return _first_return(frame.scope.flow.get(ir.RETURN, ()), frame)
+
+
+def _first_return(steps: Sequence[ir.Step], frame: Frame) -> Value | None:
+    for step in steps:
+        value = None
+        match step:
+            case ir.Set():
+                value = evaluate.evaluate(step.value, frame)
+            case ir.Fork():
+                value = _first_return(_arm_taken(step, frame).steps, frame)
+            case ir.Loop():
+                rounds = _rounds(step, frame)
+                frames = [frame] if rounds is None else (_in_round(step, frame, Iteration(i, "", None)) for i in rounds)
+                value = next(filter(None, (_first_return(step.steps, each) for each in frames)), None)
+        if value is not None:
+            return value
+    return None
+
+
+def _arm_taken(fork: ir.Fork, frame: Frame) -> ir.Block:
+    if fork.guard is None or fork.otherwise.exit == "raise":
+        return fork.then
+    if fork.then.exit == "raise":
+        return fork.otherwise
+    return fork.then if conditions.decide(frame.source.module.guards[fork.guard].test, frame) else fork.otherwise

@@ -1,0 +1,258 @@
+"""What expressions evaluate to. Containers hold `Lazy` values, which are worked out on first use."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scanner.inventory import Place
+from scanner.project import Source
+from scanner.prompts import Fragment
+from scanner.syntax import ir
+
+if TYPE_CHECKING:
+    from scanner.resolver.world import Frame
+
+MAX_ITEMS = 2_000
+
+
+class Where(NamedTuple):
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def place(self) -> Place:
+        return Place(self.source.path, self.source.line(self.start))
+
+    @property
+    def code(self) -> str:
+        return " ".join(self.source.text(self.start, self.end).split())
+
+
+class Lazy:
+    """A value not yet worked out, with the name and place that the code gives it."""
+
+    __slots__ = ("_compute", "_value", "name", "where")
+
+    def __init__(self, compute: "Callable[[], Value]", name: str, where: Where) -> None:
+        self._compute = compute
+        self._value: Value | None = None
+        self.name = name
+        self.where = where
+
+    def get(self) -> "Value":
+        if self._value is None:
+            self._value = Opaque(self.name, self.where)  # what a value that depends on itself sees
+            self._value = self._compute()
+        return self._value
+
+
+def ready(value: "Value", where: Where, name: str = "") -> Lazy:
+    return Lazy(lambda: value, name, where)
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """A value that the source does not give: run-time data or, with a `reason`, something that we failed to read."""
+
+    name: str
+    where: Where
+    reason: str = ""
+    inputs: tuple[Lazy, ...] = ()  # what it was formatted from, which may include the repository's own text
+    arguments: tuple[Lazy, ...] = ()  # what was passed to the call that returned it
+    usually_empty: bool = False  # an environment variable, or a parameter whose default is empty
+    variable: str = ""  # the environment variable that holds it
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """Where an opaque value stands in a text."""
+
+    name: str
+    value: Opaque
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    parts: tuple[Fragment | Slot, ...]
+
+    @property
+    def static(self) -> str | None:
+        texts = [part.text for part in self.parts if isinstance(part, Fragment)]
+        return "".join(texts) if len(texts) == len(self.parts) else None
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    value: bool | int | float | None
+    where: Where
+
+
+class Many(Lazy):
+    """Stands in a list for any number of items that only run time knows."""
+
+
+@dataclass(frozen=True, slots=True)
+class Items:
+    items: tuple[Lazy, ...]
+
+    @property
+    def complete(self) -> bool:
+        return not any(isinstance(item, Many) for item in self.items)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    entries: Mapping[str, Lazy]
+    rest: Opaque | None = None  # there may be further keys
+
+
+@dataclass(frozen=True, slots=True)
+class Args:
+    where: Where  # the callee's name
+    positional: tuple[Lazy, ...] = ()
+    named: Mapping[str, Lazy] = field(default_factory=dict)
+    rest: Opaque | None = None  # there may be further arguments
+
+    def get(self, position: int, name: str = "") -> Lazy | None:
+        return self.positional[position] if position < len(self.positional) else self.named.get(name)
+
+    def value(self, position: int, name: str = "") -> "Value":
+        found = self.get(position, name)
+        return found.get() if found else Const(None, self.where)
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    scope: ir.Scope
+    outer: "Frame"
+    receiver: "Value | None" = None
+
+
+@dataclass(frozen=True, slots=True)
+class Class:
+    scope: ir.Scope
+    outer: "Frame"
+
+
+@dataclass(eq=False)
+class Instance:
+    of: Class
+    args: Args | None  # None if we know only its type
+    name: str
+    assigned: Mapping[str, Lazy] = field(default_factory=dict)
+    memo: dict[object, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Namespace:
+    """A module in the tree. `library` is the framework's package that it may only be shadowing."""
+
+    path: str
+    library: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Foreign:
+    """Something from outside the tree, known by the path from its import: `openai.OpenAI().chat.completions`."""
+
+    package: str
+    path: str
+    calls: tuple[tuple[str, Args], ...] = ()  # each call along the path, under its callee's name
+    assigned: Mapping[str, Lazy] = field(default_factory=dict)  # attributes that the code set afterwards
+    subscript: Lazy | None = None  # as in Optional[str]
+
+    @property
+    def name(self) -> str:
+        return self.path.removesuffix("()").rpartition(".")[2].rpartition("/")[2].removesuffix("()")
+
+    @property
+    def args(self) -> Args | None:
+        return self.calls[-1][1] if self.calls and self.path.endswith("()") else None
+
+
+@dataclass(frozen=True, slots=True)
+class Native:
+    """A library's function or method that we can compute. None from `call` means that this time we cannot."""
+
+    call: "Callable[[Args, Frame], Value | None]"
+    subject: Lazy | None = None  # what it is a method of
+
+
+@dataclass(frozen=True, slots=True)
+class FilePath:
+    """A pathlib path or an open file."""
+
+    path: str
+    where: Where
+
+
+Value = Opaque | Text | Const | Items | Record | Function | Class | Instance | Namespace | Foreign | Native | FilePath
+
+
+def static(value: Value | None) -> str | None:
+    return value.static if isinstance(value, Text) else value.path if isinstance(value, FilePath) else None
+
+
+def is_none(value: Value) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+def whole_number(value: Value) -> int | None:
+    return value.value if isinstance(value, Const) and isinstance(value.value, int) else None
+
+
+def made_up(text: str, where: Where) -> Text:
+    """Text that no literal spells."""
+    return Text((Fragment(text, where.source.path, where.place.line, where.start, where.end, ""),))
+
+
+def truth(value: Value, *, python: bool) -> bool | None:
+    match value:
+        case Const():
+            return bool(value.value)
+        case Text():
+            if any(isinstance(part, Fragment) and part.text for part in value.parts):
+                return True
+            return None if value.static is None else False
+        case Items() if python:
+            return True if any(not isinstance(item, Many) for item in value.items) else None if value.items else False
+        case Record() if python:
+            return True if value.entries else None if value.rest else False
+        case Foreign():
+            return True if value.name[:1].isupper() or not value.calls else None
+        case Opaque():
+            return None
+    return True
+
+
+def plain(value: Value, budget: list[int] | None = None) -> Any:
+    """The value as JSON data. Raises ValueError unless all of it is known and it is of a sane size."""
+    budget = budget or [10 * MAX_ITEMS]
+    budget[0] -= 1
+    match value:
+        case _ if budget[0] < 0:
+            pass
+        case Const() if value.value is None or abs(value.value) < 1e18:
+            return value.value
+        case Text() if value.static is not None:
+            budget[0] -= len(value.static) // 50
+            return value.static
+        case Items() if value.complete:
+            budget[0] -= 5
+            return [plain(item.get(), budget) for item in value.items]
+        case Record(rest=None):
+            budget[0] -= 5
+            return {key: plain(entry.get(), budget) for key, entry in value.entries.items()}
+        # Libraries offer typed dictionaries that are written like calls, as in Reasoning(effort="high").
+        case Foreign(args=Args(positional=(), rest=None) as args) if value.name[:1].isupper() and args.named:
+            return plain(Record(args.named), budget)
+    raise ValueError("not plain data")
+
+
+def from_plain(data: Any, where: Where) -> Value:
+    if isinstance(data, str):
+        return made_up(data, where)
+    if isinstance(data, list | tuple):
+        return Items(tuple(ready(from_plain(item, where), where) for item in data[:MAX_ITEMS]))
+    return Const(data, where)

@@ -1,0 +1,141 @@
+"""One way that the code could go, and the search over all the ways that matter."""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from scanner.imports import Imports
+from scanner.project import Project, Source
+from scanner.resolver.values import Foreign, Lazy, Value, Where
+from scanner.syntax import ir
+
+FUEL = 60_000  # steps of evaluation in one world
+MAX_DEPTH = 400
+
+
+@dataclass
+class Context:
+    """What all worlds share while one file's components are read."""
+
+    project: Project
+    imports: Imports
+    compute: "Callable[[Foreign, Frame], Value | None]"  # the result of a library's function, if we know it
+    fuel: int = 25 * FUEL
+    depth: int = 0  # shared, because looking for callers evaluates in one world from inside another
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+
+
+class Choice(NamedTuple):
+    picked: int
+    labels: tuple[str, ...]
+
+
+class Sample(NamedTuple):
+    """A literal that only stands in for a run-time value."""
+
+    name: str
+    is_fallback: bool  # `name or "there"`, as against an example question in a script
+
+
+@dataclass
+class World:
+    context: Context
+    picks: Mapping[Hashable, int] = field(default_factory=dict)
+    doubting: bool = False  # also try the arms that the defaults rule out
+    choices: dict[Hashable, Choice] = field(default_factory=dict)
+    assumed: dict[str, object] = field(default_factory=dict)  # what run-time subjects equal in this world
+    outcomes: dict[str, bool] = field(default_factory=dict)  # of the conditions that the source leaves open
+    samples: dict[tuple[str, int], Sample] = field(default_factory=dict)  # by the literal's file and start
+    frames: dict[tuple[str, int], "Frame"] = field(default_factory=dict)
+    settled_tests: int = 0
+    exploring: bool = True
+    fuel: int = FUEL
+
+    def choose(self, key: Hashable, labels: tuple[str, ...]) -> int:
+        """Pick one of several ways. The same key gets the same pick throughout a world."""
+        if key not in self.choices:
+            picked = min(self.picks.get(key, 0), len(labels) - 1)
+            self.choices[key] = Choice(picked, labels if self.exploring else ())
+        return min(self.choices[key].picked, len(labels) - 1)
+
+    def spend(self, steps: int = 1) -> bool:
+        self.fuel -= steps
+        self.context.fuel -= steps
+        return self.fuel >= 0 and self.context.fuel >= 0
+
+    @contextmanager
+    def first_way_only(self) -> Iterator[None]:
+        """For side questions: look for no callers and explore no other arms."""
+        before, self.exploring = self.exploring, False
+        yield
+        self.exploring = before
+
+    def frame(self, source: Source, scope: ir.Scope) -> "Frame":
+        """The frame of a scope that we are looking at from the inside, without having come through a call."""
+        key = source.path, id(scope)
+        if key not in self.frames:
+            outer = None if scope.parent is None else self.frame(source, source.module.scopes[scope.parent])
+            self.frames[key] = Frame(self, source, scope, outer)
+        return self.frames[key]
+
+
+class Binding(NamedTuple):
+    """What a call gives a function."""
+
+    params: Mapping[str, Lazy]
+    receiver: Value | None
+
+
+class Iteration(NamedTuple):
+    item: Lazy
+    name: str  # the variable that is being followed through the loop
+    carried: Lazy | None  # its value after the previous round
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    world: World
+    source: Source
+    scope: ir.Scope
+    outer: "Frame | None"
+    binding: Binding | None = None  # None until a caller has been looked for
+    stack: tuple[int, ...] = ()  # the scopes that were called to get here
+    iterations: Mapping[int, Iteration] = field(default_factory=dict)  # by where the loop starts
+    memo: dict[Hashable, Lazy] = field(default_factory=dict)
+
+    def where(self, node: ir.Node | ir.Scope) -> Where:
+        return Where(self.source, node.start, node.end)
+
+    def scope_at(self, index: int) -> ir.Scope:
+        return self.source.module.scopes[index]
+
+
+@dataclass
+class Worlds:
+    """Yields one world, then another for each way not yet taken: every arm is seen, though not every combination.
+
+    Evaluate in each world before asking for the next, since that is how the ways are discovered.
+    """
+
+    context: Context
+    most: int
+    doubting: bool = False
+    complete: bool = False  # set once every way has been taken
+
+    def __iter__(self) -> Iterator[World]:
+        pending: deque[dict[Hashable, int]] = deque([{}])
+        seen: set[Hashable] = set()
+        for _ in range(self.most):
+            world = World(self.context, pending.popleft(), self.doubting)
+            yield world
+            before: dict[Hashable, int] = {}
+            for key, (picked, labels) in world.choices.items():
+                if key not in seen and labels:
+                    seen.add(key)
+                    pending += ({**before, key: other} for other in range(len(labels)) if other != picked)
+                before[key] = picked
+            self.complete = not pending
+            if self.complete or self.context.fuel <= 0:
+                return
