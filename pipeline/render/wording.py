@@ -40,14 +40,14 @@ def _finding(report: Report) -> str:
             return "no prompt, model, parameter, tool or case changed, so no model was called"
         case "regressed":
             kinds = ((outcomes["regressed"], "got worse"), (outcomes["failed"], "must pass and did not"))
-            return "; ".join(f"{number} of {count(total, 'case')} {what}" for number, what in kinds if number)
+            return "; ".join(f"{number:,} of {count(total, 'case')} {what}" for number, what in kinds if number)
         case "incomplete":
             changes = sum(bool(untested(part)) for part in report.components) + len(report.gaps)
             return f"{count(changes, 'change')} could not be fully tested"
     if not total:
         return "what changed left no prompt to bench, so no model was called"
     rest = "".join(f", {outcomes[each]} {label.lower()}" for each, label in NOT_BLOCKING.items() if outcomes[each])
-    return f"no regression; {outcomes['passed'] + outcomes['improved']} of {count(total, 'case')} passed{rest}"
+    return f"no regression; {outcomes['passed'] + outcomes['improved']:,} of {count(total, 'case')} passed{rest}"
 
 
 def standing(part: ComponentReport) -> str:
@@ -55,7 +55,7 @@ def standing(part: ComponentReport) -> str:
     aspects = ", ".join(dict.fromkeys(edit.aspect for edit in part.edits))
     change = f"{aspects} changed" if aspects else _CHANGES[part.change]
     passed = sum(case.outcome in ("passed", "improved") for case in part.cases)
-    return f"{change}; {passed} of {count(len(part.cases), 'case')} passed" if part.cases else change
+    return f"{change}; {passed:,} of {count(len(part.cases), 'case')} passed" if part.cases else change
 
 
 def blocking(part: ComponentReport) -> list[CaseResult]:

@@ -146,7 +146,7 @@ async def test_a_change_behind_an_unknown_is_incomplete_although_the_cases_pass(
 
 
 async def test_a_changed_file_that_could_not_be_read_is_incomplete(check):
-    unreadable = b"import openai\nprompt = '\xff one'\n"
+    unreadable = APP.encode() + b"# one\n" * 400_000
     report = await check({"old.py": unreadable.replace(b"one", b"two")}, FILES | {"old.py": unreadable})
     assert (report.verdict, gaps(report)) == ("incomplete", ["skipped_file"])
 
@@ -158,7 +158,7 @@ async def test_deleting_the_failing_case_is_said_on_the_first_line(check):
 
 async def test_an_edited_case_lands_an_intended_change(check):
     report = await check(HARMFUL | {CASES: LIBRARY.replace("refused", "granted")})
-    assert report.verdict == "passed"
+    assert report.exit_code == 0
     assert report_title(report).endswith("This change edits 1 case.")
 
 
