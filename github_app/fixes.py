@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec import Struct
-from pipeline.render.fix import fix_body, fix_title
 
 from fixer.fix import FileChange, Repairs
 from github_app.checks import clip
 from github_app.client import GitHub, Repository, branch_tip
 from github_app.pull_state import FIX_BRANCHES, Pull, has_moved
+from pipeline.render.fix import fix_body, fix_title
 from pipeline.render.inert import escape
 from pipeline.review import Review
 

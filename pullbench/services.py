@@ -3,7 +3,7 @@
 import logging
 import os
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
@@ -13,7 +13,7 @@ from sqlalchemy import URL, Engine
 
 from github_app.client import App
 from pullbench.settings import Settings
-from pullbench.valkey import socket_path
+from pullbench.valkey import valkey_url
 from scanner.errors import InputError
 from store.database import open_database
 
@@ -43,7 +43,7 @@ def database_for(settings: Settings) -> Engine:
 
 
 def redis_for(settings: Settings) -> Redis:
-    url = settings.redis_url or f"unix://{quote(str(socket_path(settings.home)))}"
+    url = settings.redis_url or valkey_url(settings.home)
     try:
         redis: Redis = Redis.from_url(url, socket_connect_timeout=3, socket_timeout=3)
         redis.ping()

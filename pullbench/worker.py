@@ -1,18 +1,22 @@
 """`pullbench worker`: takes tasks from the queue and runs each in a forked process, which rq calls its horse."""
 
 import asyncio
+import contextlib
 import logging
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from redis import RedisError
 from rq import Queue, Worker
 from rq.executions import Execution
 from rq.job import Job
 from sqlalchemy.exc import SQLAlchemyError
 
+import bench.hosted  # noqa: F401 - imported once before the fork, not by every job
 from bench.access import model_access
 from github_app.context import Context
 from github_app.jobs import run_task
@@ -37,9 +41,12 @@ def work(settings: Settings) -> None:
     make_home(settings)
     jobs = rq_queue(redis_for(settings))
     jobs.connection.connection_pool.disconnect()  # rq lengthens the timeout, but only for connections made later
-    _TaskWorker(Context(app, TaskQueue(database_for(settings), jobs), access, settings.cache)).work(
-        logging_level="WARNING"
-    )
+    worker = _TaskWorker(Context(app, TaskQueue(database_for(settings), jobs), access, settings.cache))
+    log.info("Worker %d is ready.", os.getpid())
+    with _despite_an_outage():
+        worker.work(logging_level="WARNING")
+    if not worker.told_to_stop:
+        sys.exit("The worker has stopped on the error above. No work is lost. Start it again.")
 
 
 class _TaskJob(Job):
@@ -64,44 +71,60 @@ class _TaskWorker(Worker):
             job_class=_TaskJob,
             job_monitoring_interval=_RENEW_SECONDS,
         )
+        self.told_to_stop = False
         self._context = context
         self._task: tasks.Task | None = None
-        log.info("Worker %d is ready.", os.getpid())
 
     def execute_job(self, job: Job, queue: Queue) -> None:
         assert isinstance(job, _TaskJob)
-        database = self._context.database
         job.action = self._run_in_horse
+        self._task = None
+        with _despite_an_outage():
+            self._task = tasks.claim(self._context.database, task_id_of(job.id), holder=job.id)
         try:
-            self._task = tasks.claim(database, task_id_of(job.id), holder=job.id)
-            database.dispose()  # a connection must not cross the fork
+            self._context.database.dispose()  # a connection must not cross the fork
             super().execute_job(job, queue)
-            # These change nothing if the horse lived to record an outcome.
-            if self._task and self._stop_requested:
-                tasks.postpone(database, self._task, 0, "Its worker was stopped.", counts=False)
-            elif self._task:
-                tasks.postpone(database, self._task, 2, "Its process died, perhaps for lack of memory.", counts=True)
-        except SQLAlchemyError as error:
-            log.warning("The database is unavailable, so the task will be offered again: %s", error)
+        finally:
+            self._end_horse()
+            if self._task:  # postponing changes nothing if the horse lived to record an outcome
+                with _despite_an_outage():
+                    reason = (
+                        "Its worker was stopped." if self.told_to_stop else "Its process died, or ran out of memory."
+                    )
+                    tasks.postpone(self._context.database, self._task, 2, reason, counts=not self.told_to_stop)
 
     def maintain_heartbeats(self, job: Job, execution: Execution) -> None:
-        try:
+        held = False  # in an outage too: the lease may run out, and two workers must never run one task
+        with _despite_an_outage():
             held = self._task is not None and tasks.renew(self._context.database, self._task)
-        except SQLAlchemyError:
-            held = False  # the lease may run out, and two workers must never run one task
-        if not held or self._stop_requested:
-            self.kill_horse()
-        super().maintain_heartbeats(job, execution)
+            super().maintain_heartbeats(job, execution)
+        if not held or self.told_to_stop:
+            self._end_horse()
 
     def handle_warm_shutdown_request(self) -> None:
         """rq would wait for the job, and a bench can take many minutes. The task is taken up again instead."""
+        self.told_to_stop = True
+        self._end_horse()
+
+    def _end_horse(self) -> None:
+        # rq's kill_horse looks the group up, and gets our own if the horse has not yet left it.
         if self.horse_pid:
-            self.kill_horse()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.horse_pid, signal.SIGKILL)
 
     def _run_in_horse(self) -> None:
         if self._task:
             threading.Thread(target=_end_with, args=(self.pid,), daemon=True).start()
             asyncio.run(run_task(self._context, self._task))
+
+
+@contextlib.contextmanager
+def _despite_an_outage() -> Iterator[None]:
+    """Whatever could not be recorded, the lease and the server's sweep put right."""
+    try:
+        yield
+    except (SQLAlchemyError, RedisError) as error:
+        log.warning("The database or the queue is unavailable: %s", str(error).partition("\n")[0])
 
 
 def _end_with(worker_pid: int) -> None:

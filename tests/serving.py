@@ -9,6 +9,7 @@ def test_something(github, serve):
 """
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
@@ -95,22 +96,16 @@ class Server(Command):
 
     def settle(self):
         """Wait until every task has ended, and return their rows."""
-        with self.database() as database:
+        self.wait_for(lambda: all(task.state in ("done", "failed") for task in self.tasks()))
+        return self.tasks()
 
-            def rows():
-                with database.connect() as connection:
-                    return connection.execute(select(tasks).order_by(tasks.c.id)).all()
+    def tasks(self):
+        with self.database.connect() as connection:
+            return connection.execute(select(tasks).order_by(tasks.c.id)).all()
 
-            self.wait_for(lambda: all(row.state in ("done", "failed") for row in rows()))
-            return rows()
-
-    @contextlib.contextmanager
+    @functools.cached_property
     def database(self):
-        engine = database_for(read_settings(self.environ))
-        try:
-            yield engine
-        finally:
-            engine.dispose()
+        return database_for(read_settings(self.environ))
 
 
 @pytest.fixture
@@ -135,4 +130,5 @@ def serve(github, model_server, tmp_path):
     yield start
     for server in servers:
         server.stop()
+        server.database.dispose()
         print(server.log)  # pytest shows it if the test failed

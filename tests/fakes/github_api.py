@@ -172,7 +172,7 @@ def create_commit(call):
     parents = [option for sha in call.body.get("parents", []) for option in ("-p", sha)]
     who = {f"GIT_{role}_{part}": BOT for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
     # Every call gives another id, as it does when a retry comes a second later.
-    who["GIT_COMMITTER_DATE"] = f"{1_700_000_000 + call.github.next_id()} +0000"
+    who["GIT_COMMITTER_DATE"] = f"{1_700_000_000 + len(call.github.requests)} +0000"
     sha = call.repo.git("commit-tree", call.body["tree"], *parents, stdin=call.body["message"].encode(), env=who)
     return 201, {"sha": sha}
 

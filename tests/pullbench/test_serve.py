@@ -49,6 +49,11 @@ def assert_all_end(processes):
     wait_for(lambda: not set(processes) & set(process_table()), seconds=15)
 
 
+def worker_and_job(server):
+    """Process ids, a parent's before its children's."""
+    return [pid for pid, line in server.processes().items() if line.endswith("worker") and "/bin/sh" not in line]
+
+
 def from_webhook_to_green_fix(github, repo, server):
     github.install()
     assert "refunds.py" in server.completed_check(repo, repo.tip("main"), "Pullbench scan")["output"]["summary"]
@@ -75,8 +80,7 @@ def from_webhook_to_green_fix(github, repo, server):
         github.deliver(delivery)
     assert {task.state for task in server.settle()} == {"done"}
     assert len(github.requests) == requests
-    with server.database() as database:
-        assert len(current_inventory(database, repo.id).systems) == 1
+    assert len(current_inventory(server.database, repo.id).systems) == 1
 
 
 def test_from_webhook_to_red_check_to_fix_and_ctrl_c_leaves_nothing(github, repo, serve, tmp_path):
@@ -133,11 +137,23 @@ def test_another_worker_joins_the_embedded_queue_and_no_job_outlives_its_worker(
     finally:
         assert worker.stop() == 0
 
-    # A parent is listed before its children, so this is the server's own worker and what it started.
-    own = [pid for pid, line in server.processes().items() if line.endswith("worker") and "/bin/sh" not in line]
+    own = worker_and_job(server)
     assert len(own) >= 2
     os.kill(own[0], signal.SIGKILL)
     assert_all_end(own)
+
+
+def test_a_long_job_keeps_its_lease_and_a_killed_job_is_tried_again(repo, serve, stalled_bench):
+    server = serve()
+    head, go_on = stalled_bench(server)
+    lease = server.tasks()[-1].due
+    server.wait_for(lambda: server.tasks()[-1].due > lease)
+    assert (server.tasks()[-1].state, server.tasks()[-1].attempts) == ("running", 1)
+
+    os.kill(worker_and_job(server)[1], signal.SIGKILL)
+    go_on.set()
+    assert server.completed_check(repo, head)["conclusion"] == "success"
+    assert server.tasks()[-1].attempts == 2
 
 
 def test_a_queue_that_dies_is_started_again(repo, serve):
