@@ -109,7 +109,7 @@ class Imports:
             found = found if len(found) == 1 else []
         # The tree's own root may be the package, when only that folder is scanned.
         if not found and not is_library and "__init__.py" in self.project.files and "/" in tail:
-            found = [self.python_module(tail.partition("/")[2])]
+            return self.python_module(tail.partition("/")[2])
         return min(found, key=lambda path: path not in self.project.files, default=None)
 
     def _script(self, importer: str, specifier: str) -> str | None:
@@ -170,7 +170,9 @@ class Imports:
         self.project.log.files.add(path)
         if path not in self._json:
             try:
-                self._json[path] = _table(json.loads(_JSON_EXTRAS.sub(rb"\1", self.project.content(path) or b"")))
+                # Once for the comments, and again for the commas that they hid.
+                bare = _JSON_EXTRAS.sub(rb"\1", _JSON_EXTRAS.sub(rb"\1", self.project.content(path) or b""))
+                self._json[path] = _table(json.loads(bare))
             except (ValueError, RecursionError):
                 self._json[path] = {}
         return self._json[path]

@@ -11,8 +11,11 @@ from scanner.inventory import Component, System
 from scanner.reading.sites import Found
 
 # Names that say what kind of thing it is, and nothing about this one.
-_GENERIC = frozenset(
-    ["agent", "agents", "ai", "answer", "api", "app", "backend", "builder", "chain", "chat_completion", "client", "completion", "compiled", "core", "crew", "data", "flow", "frontend", "graph", "graph_builder", "handler", "index", "init", "lib", "llm", "main", "mastra", "model", "object", "output", "page", "post", "get", "res", "resp", "response", "result", "results", "root", "route", "routes", "run", "server", "services", "src", "stream", "text", "utils", "workflow", "workflows", "workflow_builder", "constructor", "call", "execute"]
+_GENERIC = re.compile(
+    "|agents?|ai|answer|api|app|backend|(graph |workflow )?builder|chain|(chat )?completion|client|compiled|core|crew"
+    "|data|flow|frontend|graph|handler|index|init|lib|llm|main|mastra|model|object|output|page|post|get|res|resp"
+    "|response|results?|root|routes?|run|server|services|src|stream|text|utils|workflows?|constructor|call|execute",
+    re.IGNORECASE,
 )
 
 
@@ -26,7 +29,8 @@ def group(found: list[Found]) -> tuple[System, ...]:
 
     def find(member: str) -> str:
         while leader[member] != member:
-            leader[member] = member = leader[leader[member]]
+            leader[member] = leader[leader[member]]
+            member = leader[member]
         return member
 
     for component in components:
@@ -76,7 +80,7 @@ def _name(entry: Component) -> str:
     folders = entry.file.rpartition(".")[0].split("/")[::-1]
     if entry.kind == "call" and len(symbols) == 1:
         symbols, folders = folders[:1], symbols + folders[1:]
-    telling = (name for name in (*symbols, *folders) if readable(name).lower().replace(" ", "_") not in {*_GENERIC, ""})
+    telling = (name for name in (*symbols, *folders) if not _GENERIC.fullmatch(readable(name)))
     return readable(next(telling, folders[0]))
 
 

@@ -25,7 +25,7 @@ from scanner.resolver.world import Frame
 
 _ROLES = {"System": "system", "Human": "user", "AI": "assistant"}
 _SPEAKERS = {"system": "System", "user": "Human", "human": "Human", "assistant": "AI", "ai": "AI"}
-_PARTIALS = "partial_variables"
+_FETCHERS = ("pull", "pull_prompt", "load_prompt")
 _MAX_NESTING = 5
 
 
@@ -40,15 +40,22 @@ def is_template(value: Value) -> bool:
     )
 
 
-def render(template: Foreign, values: Mapping[str, Lazy], frame: Frame, nesting: int = 0) -> list[Lazy]:
-    """The messages that a template gives. Variables without a value stay as slots."""
+def render(template: Foreign, values: Mapping[str, Lazy], frame: Frame) -> Lazy:
+    """The list of messages that a template gives. Variables without a value stay as slots."""
+    return ready(Items(tuple(_messages(template, values, frame, 0))), template.calls[0][1].where)
+
+
+def _messages(template: Foreign, values: Mapping[str, Lazy], frame: Frame, nesting: int) -> list[Lazy]:
     name, args = template.calls[0]
     where = args.where
-    if name in ("pull", "pull_prompt", "load_prompt") or nesting > _MAX_NESTING:
+    if name in _FETCHERS or nesting > _MAX_NESTING:
         unknown = Opaque("prompt", where, f"it is fetched at run time by {name}()", arguments=args.positional)
         return [ready(message("system", ready(unknown, where)), where)]
     built = Foreign(template.package, f"{name}()", template.calls[:1])
-    partials = [select(built, _PARTIALS, frame), *(_given(more) for step, more in template.calls if step == "partial")]
+    partials = [
+        select(built, "partial_variables", frame),
+        *(_given(more) for step, more in template.calls if step == "partial"),
+    ]
     values = {
         key: each for given in partials if given for key, each in objects.as_record(given).entries.items()
     } | dict(values)
@@ -73,7 +80,7 @@ class _Filler:
                 named = select(value, "variable_name 0", self.frame)
                 return self.placeholder(static(named.get()) if named else None, item)
             case Foreign() if is_template(value):
-                inner = render(value, self.values, self.frame, self.nesting + 1)
+                inner = _messages(value, self.values, self.frame, self.nesting + 1)
                 return inner if role == "user" else [self.recast(each, role) for each in inner]
             case Items(items=(speaker, content)) if static(speaker.get()) == "placeholder":
                 return self.placeholder((static(content.get()) or "").strip("{}"), item)
@@ -130,35 +137,34 @@ def _formatted(call: Foreign, frame: Frame) -> Value | None:
     if not is_template(call) or any(name == "pipe" for name, _ in call.calls):
         return None
     args = call.calls[-1][1]
-    rendered = render(call, objects.as_record(_given(args)).entries, frame)
-    messages = ready(Items(tuple(rendered)), args.where)
+    rendered = _messages(call, objects.as_record(_given(args)).entries, frame, 0)
+    listed = Items(tuple(rendered))
     if call.name in ("format", "aformat"):
         return as_string(call, rendered)
-    if "essages" in call.name:
-        return messages.get()
+    if call.name.lower().endswith("messages"):
+        return listed
     string = Lazy(lambda: as_string(call, rendered), "prompt", args.where)
-    to_string, to_messages = (
-        ready(Native(lambda *_, each=each: each.get()), args.where) for each in (string, messages)
-    )  # type: ignore[misc]
-    conversions = {
-        "to_string": to_string,
-        "toString": to_string,
-        "to_messages": to_messages,
-        "toChatMessages": to_messages,
-    }
-    return Record({"messages": messages, "text": string, "value": string, **conversions})
+    return Record(
+        {
+            "messages": ready(listed, args.where),
+            **dict.fromkeys(["text", "value"], string),
+            **dict.fromkeys(["to_string", "toString"], ready(Native(lambda *_: string.get()), args.where)),
+            **dict.fromkeys(["to_messages", "toChatMessages"], ready(Native(lambda *_: listed), args.where)),
+        }
+    )
 
 
 def _message_class(role: str) -> Computed:
     def build(call: Foreign, frame: Frame) -> Value | None:
         content = select(call, "content 0", frame)
-        # A template leaves the braces in a message object alone.
-        return content and Record({**message(role, content).entries, "literal": content})
+        # "literal" tells a template to leave the braces in a message object alone.
+        return Record({**message(role, content).entries, "literal": content}) if content else None
 
     return build
 
 
 COMPUTED: dict[str, Computed] = {
     **{f"{prefix}Message": _message_class(role) for prefix, role in _ROLES.items()},
-    "format aformat format_messages aformat_messages formatMessages format_prompt formatPromptValue invoke ainvoke": _formatted,
+    "format aformat format_messages aformat_messages formatMessages": _formatted,
+    "format_prompt formatPromptValue invoke ainvoke": _formatted,
 }

@@ -122,7 +122,7 @@ def _looked_up(lookup: Lookup, args: Args, frame: Frame) -> Iterator[Lazy]:
             callee = calls.callee_of(site, inner)
             registry = calls.called(callee, calls.arguments(site, inner)) if isinstance(callee, Foreign) else None
             for table in select_all(registry, lookup.tables, inner) if registry else ():
-                if isinstance(entries := table.get(), Record) and key in entries.entries:
+                if isinstance(entries := table.get(), Record) and key and key in entries.entries:
                     yield entries.entries[key]
                     return
 

@@ -74,13 +74,17 @@ def read_messages(draft: Draft, given: Lazy, default: Role = "user", *, is_text:
             _conversation(draft, given)
     elif isinstance(value, Record) and "messages" in value.entries:
         read_messages(draft, value.entries["messages"], default, depth=depth + 1)
-    elif isinstance(value, Items) and (not is_text or any(_role(item.get()) for item in value.items)):
+    elif isinstance(value, Items) and (not is_text or any(map(_is_message, value.items))):
         for item in value.items:
             read_messages(draft, item, default, depth=depth + 1)
     elif isinstance(value, Text) or (is_text and not isinstance(given, Many)):
         draft.messages.append((default, content_of(given, draft)))
     elif not isinstance(value, Const):
         _conversation(draft, given)
+
+
+def _is_message(item: Lazy) -> bool:
+    return isinstance(item, Many) or bool(_role(item.get()))
 
 
 def _conversation(draft: Draft, given: Lazy) -> None:
@@ -92,12 +96,15 @@ def _conversation(draft: Draft, given: Lazy) -> None:
 
 
 def _role(value: Value) -> str | None:
-    """ "?" for a message whose role only run time knows."""
+    """None if it is no message, and "?" if only run time knows its role."""
     if isinstance(value, Items) and len(value.items) == 2:
         role = static(value.items[0].get())
         return role if role in ROLES or role == "placeholder" else None
-    if not isinstance(value, Record) or "role" not in value.entries:
+    if not isinstance(value, Record):
         return None
+    if "role" not in value.entries:
+        role = static(value.entries["type"].get()) if "type" in value.entries else None
+        return role if role in ROLES else None
     written = value.entries["role"].get()
     return (written.name.lower() if isinstance(written, Foreign) else static(written)) or "?"
 

@@ -154,16 +154,14 @@ class _Reader:
             case Record() if any(isinstance(e.get(), Foreign) and _is_zod(e.get()) for e in value.entries.values()):
                 return self._zod_object(value)
             case Record():
-                written: Schema = self._data(value)
-                return written
+                return dict(self._data(value))
             case Foreign() if _is_zod(value) and value.name != "toJSONSchema":
                 return self._zod(value)[0]
             case Foreign(args=Args() as args) if value.name in _WRAPPERS and args.positional:
                 inner = field(args.positional[0], _WRAPPERS[value.name], self.frame) if _WRAPPERS[value.name] else None
                 return self.schema((inner or args.positional[0]).get())
             case Foreign(args=Args() as args) if value.name == "Schema":
-                written = self._data(Record(args.named))
-                return written
+                return dict(self._data(Record(args.named)))
             case Foreign():
                 return self._annotation(value)
             case Opaque(inputs=(model,)) if isinstance(model.get(), Class):
@@ -231,7 +229,9 @@ class _Reader:
             for name, annotation in ancestor.scope.types.items():
                 if not name.startswith("_") and "ClassVar" not in ancestor.outer.where(annotation).code:
                     default = classes.member(ancestor, name, None)
-                    properties[name], required[name] = self.field(annotation, default and default.get(), ancestor.outer)
+                    properties[name], required[name] = self.field(
+                        annotation, default.get() if default else None, ancestor.outer
+                    )
         description = docstring(cls.scope, cls.outer)
         schema = _object(properties, [name for name in required if required[name]])
         return schema | ({"description": description} if description else {})

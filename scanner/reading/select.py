@@ -51,22 +51,11 @@ def _is_omitted(found: Lazy) -> bool:
     return isinstance(value, Foreign) and value.name.lower().replace("_", "") in ("notgiven", "omit")
 
 
-def options(args: Args) -> Record:
-    """All that a call passes by name."""
-    if args.where.source.python:
-        return Record(args.named, args.rest)
-    entries, rest = dict(args.named), args.rest
-    for arg in args.positional:
-        if isinstance(value := arg.get(), Record):
-            entries, rest = {**value.entries, **entries}, rest or value.rest
-    return Record(entries, rest)
-
-
 def _follow(args: Args, path: str, frame: Frame) -> Lazy | None:
     if path == ".":
-        return ready(options(args), args.where)
+        return ready(args.options(), args.where)
     first, *keys = path.split(".")
-    found = args.get(int(first)) if first.isdecimal() else _entry(options(args).entries, first)
+    found = args.get(int(first)) if first.isdecimal() else _entry(args.options().entries, first)
     for key in keys:
         found = found and field(found, key, frame)
     return found
@@ -79,7 +68,7 @@ def field(holder: Lazy, key: str, frame: Frame) -> Lazy | None:
         case Record():
             return _entry(value.entries, key)
         case Foreign(args=Args() as args):
-            return _entry(value.assigned, key) or _entry(options(args).entries, key)
+            return _entry(value.assigned, key) or _entry(args.options().entries, key)
         case Instance():
             missing = Opaque(key, holder.where)
             found = objects.attribute(value, key, missing, frame)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from scanner.reading.draft import Draft
-from scanner.reading.select import field, options, plain_key, select_all
+from scanner.reading.select import field, plain_key, select_all
 from scanner.resolver.values import Args, Const, Foreign, Lazy, Opaque, Record, is_none, plain
 
 _SPELLINGS = {
@@ -34,7 +34,7 @@ def read_settings(draft: Draft, call: Foreign, selector: str) -> None:
     for holder in reversed(list(select_all(call, selector, draft.frame))):
         value = holder.get()
         if isinstance(value, Foreign) and isinstance(value.args, Args):
-            value = options(value.args)
+            value = value.args.options()
         if not isinstance(value, Record):
             draft.unknown["settings"] = holder
             continue

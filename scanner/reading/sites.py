@@ -12,7 +12,7 @@ from scanner.project import Source
 from scanner.prompts import Fragment, Unknown
 from scanner.reading import digests, links, messages, models, schemas, settings, tools, variants
 from scanner.reading.draft import Draft
-from scanner.reading.select import options, select_all
+from scanner.reading.select import select_all
 from scanner.reading.shapes import Catalog, Framework, Site
 from scanner.resolver import calls, conditions, flow, references
 from scanner.resolver.values import Foreign, Opaque, ready
@@ -120,7 +120,7 @@ def _as_amended(call: Foreign, site: ir.CallSite, frame: Frame) -> Foreign:
 
 def _fill(draft: Draft, call: Foreign, shape: Site) -> bool:
     frame = draft.frame
-    rest = options(call.calls[-1][1]).rest
+    rest = call.calls[-1][1].options().rest
     if shape.sends and not draft.select(call, shape.sends) and not rest:
         return False
     draft.name = draft.text(call, shape.name)

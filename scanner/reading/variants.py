@@ -18,7 +18,7 @@ def freeze(draft: Draft) -> Variant:
     world = draft.frame.world
     for _, given in draft.messages:
         text.pieces(given)  # meet every branch in the text before exploring is switched off
-    label = ", ".join(dict.fromkeys(filter(None, (c.labels[c.picked] for c in world.choices.values() if c.picked))))
+    label = _label(draft)
     with world.first_way_only():
         names: dict[str, dict[str, str]] = {}
         messages = tuple(Message(role, tuple(_parts(role, given, draft, names))) for role, given in draft.messages)
@@ -40,6 +40,12 @@ def freeze(draft: Draft) -> Variant:
         limitations=tuple(dict.fromkeys(blocking + other)),
         eligible=not blocking,
     )
+
+
+def _label(draft: Draft) -> str:
+    """Which caller it is for, and each branch that does not go the usual way."""
+    ways = [(way.labels[way.picked], way.picked) for way in draft.frame.world.choices.values() if len(way.labels) > 1]
+    return ", ".join(dict.fromkeys(label for label, picked in ways if label and (picked or label.startswith("from "))))
 
 
 def main_prompt(messages: tuple[Message, ...]) -> Message | None:

@@ -21,6 +21,8 @@ def _at(holder: Lazy, path: Sequence[Lazy], change: ir.Change, frame: Frame) -> 
     value, key = holder.get(), path[0]
     missing = Opaque(key.name, key.where)
     old = Lazy(lambda: objects.item(value, key, missing, frame), holder.name, holder.where)
+    if isinstance(value, Foreign) and value.args and isinstance(old.get(), Foreign) and len(path) == 1:
+        old = ready(Items(()), holder.where)  # `agent.tools.append(x)` where the constructor was given no tools
     new = evaluate.guarded(lambda: _at(old, path[1:], change, frame), holder.name, change, frame)
     return _with(holder, key, new)
 

@@ -57,7 +57,7 @@ def _evaluate(expr: ir.Expr, frame: Frame) -> Value:
         case ir.ListOf():
             return Items(spread(expr.items, frame))
         case ir.DictOf():
-            return record([(key and lazy(key, frame), lazy(value, frame)) for key, value in expr.entries])
+            return record([(lazy(key, frame) if key else None, lazy(value, frame)) for key, value in expr.entries])
         case ir.Op():
             return operators.operate(expr, frame)
         case ir.Cond():

@@ -60,7 +60,7 @@ def parse_data(content: Value, frame: Frame) -> Value | None:
     source = frame.world.context.project.source(first.file)
     from scanner.resolver import documents  # imports the YAML parser, which most scans never need
 
-    return source and documents.load(source, frame.world.context)
+    return documents.load(source, frame.world.context) if source else None
 
 
 def path_of(args: Args) -> FilePath | None:

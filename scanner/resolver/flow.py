@@ -1,7 +1,7 @@
 """Follows a variable through the assignments, changes, branches and loops that come before a point."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -49,7 +49,7 @@ def _from_outside(name: str, at: int, frame: Frame, *, later: bool) -> Lazy | No
     outer = frame.outer
     while outer and outer.scope.kind == "class" and name != "this":
         outer = outer.outer
-    return outer and variable(name, min(at, frame.scope.start), outer, later=later or not runs_at_once)
+    return variable(name, min(at, frame.scope.start), outer, later=later or not runs_at_once) if outer else None
 
 
 def _settled(name: str, found: Lazy, frame: Frame) -> Value:
@@ -146,7 +146,7 @@ def _rounds(loop: ir.Loop, frame: Frame) -> tuple[Lazy, ...] | None:
 
 
 def _in_round(loop: ir.Loop, frame: Frame, iteration: Iteration) -> Frame:
-    parameters = {key: value for key, value in frame.memo.items() if isinstance(key, str)}
+    parameters: dict[Hashable, Lazy] = {key: value for key, value in frame.memo.items() if isinstance(key, str)}
     return replace(frame, iterations={**frame.iterations, loop.start: iteration}, memo=parameters)
 
 

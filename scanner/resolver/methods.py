@@ -171,7 +171,7 @@ def _passes(item: Lazy, args: Args, frame: Frame) -> bool | None:
         return None
     test = args.value(0)
     outcome = calls.apply(test, Args(args.where, (item,)), frame) if isinstance(test, Function) else item.get()
-    return outcome and truth(outcome, python=False)
+    return truth(outcome, python=False) if outcome else None
 
 
 def dict_method(subject: Record, name: str, args: Args, frame: Frame) -> Value | None:
@@ -198,7 +198,7 @@ def entry(subject: Record, key: Lazy, missing: Lazy, frame: Frame) -> Value:
         keys = list(subject.entries)
         labels = tuple(f"if {key.name} is {each}" for each in keys)
         name = keys[frame.world.choose((key.name, *keys), labels)]
-    if name in subject.entries:
+    if name is not None and name in subject.entries:
         return subject.entries[name].get()
     if subject.rest:
         given = Opaque(f"{subject.rest.name}.{name or key.name}", key.where, subject.rest.reason, subject.rest.inputs)

@@ -88,7 +88,7 @@ def _defined(path: str, name: str, frame: Frame, seen: set[str]) -> Lazy | None:
     found = _export(path, name if path.endswith(".py") else f"{ir.EXPORTS}.{name}", frame)
     project = frame.world.context.project
     source = project.source(path) if found is None and path in project.files else None
-    return found or (source and _starred(source, name, frame, seen))
+    return _starred(source, name, frame, seen) if source else found
 
 
 def _starred(source: Source, name: str, frame: Frame, seen: set[str]) -> Lazy | None:

@@ -91,8 +91,8 @@ def _foreign_attribute(value: Foreign, name: str, unknown: Opaque, *, calling: b
     if name in value.assigned:
         return value.assigned[name].get()
     args = value.args
-    if args and not calling and name in args.named and value.name[:1].isupper():
-        return args.named[name].get()
+    if args and not calling and value.name[:1].isupper() and (given := args.options().entries.get(name)):
+        return given.get()
     if name == "default" and not value.calls:
         return value
     return Foreign(value.package, f"{value.path}.{name}", value.calls, value.assigned if not value.calls else {})

@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
@@ -127,7 +127,7 @@ def substitute(
     if len(matches) > MAX_PARTS:
         return Opaque("", where, "the text is too long")
     edges = [0, *(edge for match in matches for edge in match.span()), len(flatten(text))]
-    stretches = cut(text, zip(edges, edges[1:], strict=False))
+    stretches = cut(text, pairwise(edges))
     filled = (fill(matches[index // 2], each) if index % 2 else each for index, each in enumerate(stretches))
     return concatenate((ready(each, where) if isinstance(each, Text) else each for each in filled), where)
 

@@ -121,6 +121,14 @@ class Args:
         found = self.get(position, name)
         return found.get() if found else Const(None, self.where)
 
+    def options(self) -> Record:
+        """All that is passed by name: keywords in Python, and the keys of option objects in JavaScript."""
+        entries, rest = dict(self.named), self.rest
+        for arg in () if self.where.source.python else self.positional:
+            if isinstance(value := arg.get(), Record):
+                entries, rest = {**value.entries, **entries}, rest or value.rest
+        return Record(entries, rest)
+
 
 @dataclass(frozen=True, slots=True)
 class Function:

@@ -147,7 +147,7 @@ def _try(b: Builder, node: Node) -> None:
     handlers = [clause for clause in clauses if clause.type == "except_clause"]
     if handlers:
         span = node.start_byte, handlers[0].start_byte, handlers[-1].end_byte
-        b.fork(None, span, lambda: b.statement(clauses[0]), lambda: [builder.block(b, each) for each in handlers])
+        b.fork(None, span, lambda: b.statement(clauses[0]), lambda: [builder.other(b, each) for each in handlers])
     for clause in clauses[1 if handlers else 0 :]:
         if clause.type != "except_clause":
             b.statement(clause)

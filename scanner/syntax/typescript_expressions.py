@@ -191,7 +191,7 @@ def _unary(b: Builder, node: Node) -> ir.Expr:
 
 
 def _last(b: Builder, node: Node) -> ir.Expr:
-    return [b.expr(child) for child in children(node) or [None]][-1]
+    return [b.expr(None), *map(b.expr, children(node))][-1]
 
 
 def _markup(b: Builder, node: Node) -> ir.Expr:

@@ -30,7 +30,7 @@ def cpu_allowance(size: int) -> float:
 
 def lower(dialect: str, source: bytes) -> ir.Module:
     tree = _parser(dialect).parse(source)
-    return (python if dialect == "python" else typescript).lower(source, tree.root_node)
+    return (python.lower if dialect == "python" else typescript.lower)(source, tree.root_node)
 
 
 @cache
