@@ -58,7 +58,7 @@ class Component(Struct, frozen=True):
     file: str
     line: int
     name: str | None  # the name that the code declares
-    symbol: str  # the enclosing classes and functions and the variable assigned to, dotted
+    symbol: str  # the enclosing classes and functions and, unless it is a call, the variable assigned to; dotted
     variants: tuple[Variant, ...]  # none for a workflow
     links: tuple[str, ...] = ()  # ids of the components that it hands off to, uses as tools or contains
 

@@ -68,20 +68,26 @@ def entry_point(members: list[Component]) -> Component:
 
 def system_of(members: list[Component]) -> System:
     entry = entry_point(members)
-    return System(short_id("system", entry.id), _name(entry), (entry, *(each for each in members if each is not entry)))
+    return System(
+        short_id("system", entry.id), _name(entry, members), (entry, *(each for each in members if each is not entry))
+    )
 
 
-def _name(entry: Component) -> str:
+def _name(entry: Component, members: list[Component]) -> str:
+    """The declared name or else the nearest telling one: a variable, function, class, file or folder."""
     if entry.name:
-        return readable(entry.name) if " " not in entry.name else entry.name
-    symbols = entry.symbol.split(".")
-    # A call's variable holds the answer; the function around it says what the call is for.
-    symbols = [*symbols[-2::-1], symbols[-1]] if entry.kind == "call" else symbols[::-1]
-    folders = entry.file.rpartition(".")[0].split("/")[::-1]
-    if entry.kind == "call" and len(symbols) == 1:
-        symbols, folders = folders[:1], symbols + folders[1:]
-    telling = (name for name in (*symbols, *folders) if not _GENERIC.fullmatch(readable(name)))
-    return readable(next(telling, folders[0]))
+        return entry.name if " " in entry.name else readable(entry.name) or entry.name
+    path = entry.file.rpartition(".")[0].split("/")[::-1]
+    if own := _telling(*entry.symbol.split(".")[::-1], *path):
+        return own
+    others = (_telling(each.name or "", *each.symbol.split(".")[::-1]) for each in members)
+    return (
+        f"{next(filter(None, others), '')} {entry.kind}".strip().capitalize() if len(members) > 1 else readable(path[0])
+    )
+
+
+def _telling(*names: str) -> str:
+    return next((readable(name) for name in names if not _GENERIC.fullmatch(readable(name))), "")
 
 
 def readable(identifier: str) -> str:

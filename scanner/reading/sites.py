@@ -62,7 +62,7 @@ def read_site(source: Source, site: ir.CallSite, context: Context, catalog: Cata
         file=source.path,
         line=source.line(site.at),
         name=first.draft.name if len(names) == 1 else None,
-        symbol=references.symbol(source, site),
+        symbol=references.symbol(source, site, with_target=first.site.kind != "call"),
         variants=found,
     )
     return Found(component, site.at, tuple(sorted({spot for reading in readings for spot in reading.links})))

@@ -119,10 +119,10 @@ def _unknown(given: Lazy, draft: Draft) -> Unknown:
         reason = value.reason
     elif isinstance(value, Opaque) and value.variable:
         reason = f"it comes from the environment variable {value.variable}, which has no default"
-    elif isinstance(origin, Foreign):
+    elif isinstance(origin, Foreign) and len(origin.calls) <= 1 and origin.package not in ("builtins", "globalThis"):
         reason = f"it comes from {origin.name or 'a call'} in the {origin.package} package"
-    elif isinstance(value, Opaque):
-        reason = f"{value.name or given.name or 'it'} is only known at run time"
+    elif isinstance(value, Opaque | Foreign):
+        reason = f"{given.name or value.name or 'it'} is only known at run time"
     else:
         reason = f"{given.name or 'it'} depends on values that are only known at run time"
     return Unknown(reason, where.place.file, where.place.line, digests.of_unknown(given, draft))

@@ -12,15 +12,18 @@ _FEW = 4  # so few files with the name are parsed without asking how they could 
 _IMPORT_HOPS = 3
 
 
-def symbol(source: Source, site: ir.CallSite) -> str:
-    """The classes and functions around a call, and the variable that it is assigned to."""
-    names = [site.target]
+def symbol(source: Source, site: ir.CallSite, *, with_target: bool = False) -> str:
+    """The classes and functions around a call and, if asked, the variable that it is assigned to."""
+    names = [site.target] if with_target else []
     index: int | None = site.scope
     while index is not None:
         scope = source.module.scopes[index]
         names.append(scope.name)
         index = scope.parent
-    return ".".join(dict.fromkeys(name for name in reversed(names) if name.replace("$", "_").isidentifier()))
+    telling = (
+        name for name in names if name.replace("$", "_").isidentifier() and name not in ("__init__", "constructor")
+    )
+    return ".".join(reversed(dict.fromkeys(telling)))
 
 
 def users(source: Source, word: str, context: Context) -> Iterator[Source]:

@@ -13,7 +13,8 @@ def offered(variant):
 
 
 def test_openai_chat_with_tools_and_parameters():
-    code = f'TOOLS = [{{"type": "function", "function": {{"name": "find", "description": "Find it", "parameters": {ORDER}}}}}]'
+    function = {"name": "find", "description": "Find it", "parameters": ORDER}
+    code = f'TOOLS = [{{"type": "function", "function": {function}}}]'
     extra = 'tools=TOOLS, temperature=0.2, max_tokens=50, response_format={"type": "json_object"}, stream=True'
     variant = variant_of({"app.py": python_app(code, '"Hi"', extra=extra)})
     assert (variant.provider, variant.model, variant.eligible) == ("openai", "gpt-4o", True)
@@ -130,8 +131,10 @@ def test_mastra_workflow_reaches_an_agent_through_the_registry():
             import { createTool } from "@mastra/core/tools";
             import { openai } from "@ai-sdk/openai";
             import { z } from "zod";
-            const find = createTool({ id: "x", description: "Find it", inputSchema: z.object({ id: z.string().describe("Its number") }) });
-            export const orders = new Agent({ name: "Orders", instructions: ["One.", "Two."], model: openai("gpt-4o"), tools: { find } });
+            const inputSchema = z.object({ id: z.string().describe("Its number") });
+            const find = createTool({ id: "x", description: "Find it", inputSchema });
+            export const orders = new Agent({
+              name: "Orders", instructions: ["One.", "Two."], model: openai("gpt-4o"), tools: { find } });
             export const other = new Agent({ name: "Other", instructions: "Hi", model: "groq/llama-3.3-70b" });
         """,
         "index.ts": """
@@ -174,9 +177,7 @@ def test_vercel_ai_through_a_custom_provider():
 @pytest.mark.parametrize(
     "files",
     [
-        {
-            "app.py": "import openai\nfrom agents import Runner\nclient = openai.OpenAI()\nclient.embeddings.create(input='x')"
-        },
+        {"app.py": "import openai, agents\nopenai.OpenAI().embeddings.create(input='x')"},
         {"app.py": "import openai\nfrom twilio.rest import Client\nClient().messages.create(body='Hi')"},
         {"app.py": "from agents import Agent\nAgent(name='x', instructions='Hi')", "agents.py": "class Agent: ..."},
         {"app.py": "import openai\nCODE = 'openai.chat.completions.create(model=1)'"},

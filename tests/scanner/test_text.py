@@ -72,7 +72,7 @@ def test_typescript_text(code, expected):
 
 
 def test_run_time_values_are_named_holes():
-    code = 'import sys\nPROMPT = f"Hi {user.name} {state[\'order\'].strip()} {price:.2f} " + "{day}".format(day=sys.argv[1])'
+    code = 'PROMPT = f"Hi {user.name} {state[\'order\'].strip()} {price:.2f} " + "{day}".format(day=now())'
     assert prompts_of({"app.py": python_app(code)}) == ["Hi {user.name} {state.order} {price} {day}"]
 
 
