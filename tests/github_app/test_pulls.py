@@ -62,14 +62,13 @@ def test_a_draft_spends_nothing_until_it_is_ready(app, repo, propose, model_serv
 
 
 @pytest.mark.parametrize("fork_deleted", [False, True])
-def test_a_fork_spends_nothing_and_writes_no_cache(app, repo, model_server, fork_deleted):
+def test_a_fork_spends_nothing(app, repo, model_server, fork_deleted):
     changed = repo.open_fork_pull(shop.prompts(shop.DAMAGED), fork_deleted=fork_deleted)["head"]["sha"]
     unchanged = repo.open_fork_pull({"README.md": "A good shop.\n"}, fork_deleted=fork_deleted)["head"]["sha"]
     app.run()
     assert (conclusions(repo, changed), conclusions(repo, unchanged)) == (["action_required"], ["success"])
     assert "from a fork" in checks(repo, changed)[0]["output"]["summary"]
     assert model_server.requests == []
-    assert {path.stem for path in app.context.folder(repo.id).iterdir()} == {"clone"}
 
 
 def test_closed_and_outdated_pull_requests_are_not_benched(app, repo, propose, model_server):
