@@ -1,0 +1,1 @@
+"""The command line, the operator's settings, and the wiring of the server and its workers."""
