@@ -1,8 +1,8 @@
 """Splits the change of a prompt into edits of one sentence each, any of which can be taken back on its own."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Atom(NamedTuple):
     offset: int  # into a fragment's text
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Edit:
     """The author turned the atoms `base` of one message into the atoms `head`."""
 
@@ -35,6 +35,7 @@ class Edit:
     head: range
     restored: str  # the two sides for people to read, without the space around them
     removed: str
+    alone: range | None = None  # what to take out in place of `head` if the added sentence beside it stays
 
     @property
     def description(self) -> str:
@@ -73,12 +74,48 @@ def split(base: Sequence[Message], head: Sequence[Message]) -> list[Edit]:
             restored = display(_parts(old[was.start : was.stop])).strip()
             removed = display(_parts(new[now.start : now.stop])).strip()
             edits.append(Edit(base_index, head_index, was, now, restored, removed))
+    return _keeping_line_breaks(edits, head)
+
+
+def _keeping_line_breaks(edits: list[Edit], head: Sequence[Message]) -> list[Edit]:
+    """Of two sentences added on one line, the one that brought the line break must leave it to the other."""
+    texts = [symbols(atoms(message)) for message in head]
+    for index, (left, right) in enumerate(pairwise(edits.copy())):
+        if (
+            left.restored
+            or right.restored
+            or (left.head_message, left.head.stop) != (right.head_message, right.head.start)
+        ):
+            continue
+        (before, inside), (also_inside, after) = (_margins(texts[e.head_message], e.head) for e in (left, right))
+        between = inside + also_inside
+        if also_inside and not left.base and before.count("\n") > between.count("\n"):
+            alone = range(left.head.start + len(before), left.head.stop + len(also_inside))
+            edits[index] = dataclasses.replace(left, alone=alone)
+        elif inside and not right.base and after.count("\n") > between.count("\n"):
+            alone = range(right.head.start - len(inside), right.head.stop - len(after))
+            edits[index + 1] = dataclasses.replace(right, alone=alone)
     return edits
+
+
+def _margins(text: Sequence[str], run: range) -> tuple[str, str]:
+    words = "".join(text[run.start : run.stop])
+    return words[: len(words) - len(words.lstrip())], words[len(words.rstrip()) :]
 
 
 def last_first(edits: Iterable[Edit]) -> list[Edit]:
     """In this order, taking one edit back moves none of those still to come."""
-    return sorted(edits, key=lambda edit: (edit.head_message, edit.head.start, edit.base.start), reverse=True)
+    ordered = sorted(edits, key=lambda edit: (edit.head_message, edit.head.start, edit.base.start), reverse=True)
+    settled = []
+    for index, edit in enumerate(ordered):
+        run = edit.alone or edit.head
+        beside = (other for other in ordered[max(index - 1, 0) : index + 2] if other is not edit)
+        if any(
+            o.head_message == edit.head_message and o.head.start < run.stop and run.start < o.head.stop for o in beside
+        ):
+            run = edit.head
+        settled.append(dataclasses.replace(edit, head=run, alone=None))
+    return settled
 
 
 def revert(base: Sequence[Message], head: Sequence[Message], edits: Iterable[Edit]) -> tuple[Message, ...]:
@@ -212,10 +249,15 @@ def _most_alike(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     for i, words in enumerate(old_words):
         row: list[float] = []
         for k, others in enumerate(new_words[i : i + spare + 1]):
-            row.append(max([best[i][k] + len(words & others) / (len(words | others) or 1), *row[-1:]]))
+            row.append(max([best[i][k] + _likeness(words, others), *row[-1:]]))
         best.append(row)
     pairs, k = [], spare
     for i in reversed(range(len(old))):
         k = best[i + 1].index(best[i + 1][k])
         pairs.append((i, i + k))
     return pairs[::-1]
+
+
+def _likeness(words: set[str], others: set[str]) -> float:
+    """By letters, because a shared "the" says less than a shared "refund"."""
+    return sum(map(len, words & others)) / (sum(map(len, words | others)) or 1)

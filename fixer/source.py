@@ -1,5 +1,6 @@
 """Takes an edit back in the source, and proves that nothing else changed."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from fixer.spans import Spelling
 from fixer.splices import Splice, proposals
 from fixer.syntax import Source
 from scanner.inventory import Inventory, Variant
-from scanner.prompts import Fragment
+from scanner.prompts import Fragment, Hole, variables
 from scanner.trees import EditedTree, Tree
 
 Rescan = Callable[[Tree], Inventory]  # must keep the head's component ids
@@ -57,7 +58,8 @@ def take_back(draft: Draft, slot: Slot, edits: Sequence[Edit], base: Variant, ba
         now = draft.variants[slot].messages
         wanted = wording(revert(base.messages, now, [edit]))
         old, new = Spelling(base.messages[edit.base_message], base_tree), Spelling(now[edit.head_message], draft.tree)
-        for files in _safe_rewrites(old, new, edit):
+        supplied = _arguments_remain(old, edit, base, base_tree, draft.variants[slot], draft.tree)
+        for files in _safe_rewrites(old, new, edit) if supplied else ():
             tree = EditedTree(draft.tree.original, {**draft.tree.edits, **files})
             variants = variants_of(rescan(tree))
             if _apart_from_prompts(variants) == _apart_from_prompts(draft.variants) and (
@@ -81,7 +83,10 @@ def _apart_from_prompts(variants: Mapping[Slot, Variant]) -> dict[Slot, object]:
 
 def _safe_rewrites(base: Spelling, head: Spelling, edit: Edit) -> Iterator[dict[str, bytes]]:
     tried: list[dict[str, bytes | None]] = []
+    by_position = any(isinstance(atom.part, Fragment) and atom.part.template == "percent" for atom in head.atoms)
     for splices in proposals(base, head, edit):
+        if by_position and not _same_positions(splices):
+            continue
         sources = dict.fromkeys(splice.source for splice in splices)
         files = {source.path: _rewritten(source, [s for s in splices if s.source is source]) for source in sources}
         if files and files not in tried and None not in files.values():
@@ -126,4 +131,35 @@ def _names_exist(splices: Sequence[Splice]) -> bool:
                 lost = part.source.names_in_scope(part.span) - splice.source.names_in_scope(splice.span)
                 if used & lost:
                     return False
+    return True
+
+
+def _same_positions(splices: Sequence[Splice]) -> bool:
+    """Python's `%` raises unless there is exactly one `%s` for each argument."""
+
+    def positions(data: bytes) -> int:
+        return len(re.findall(rb"%[^(]", data.replace(b"%%", b"")))
+
+    return sum(positions(s.new) - positions(s.source.data[s.span.start : s.span.stop]) for s in splices) == 0
+
+
+def _arguments_remain(old: Spelling, edit: Edit, base: Variant, base_tree: Tree, head: Variant, tree: Tree) -> bool:
+    """Whether `.format` and its like are still given each placeholder that the edit restores.
+
+    A scan reads a placeholder as a hole either way, so look for the argument near the prompt and the call.
+    """
+
+    def mentions(name: str, variant: Variant, files: Tree) -> int:
+        paths = {place.file for place in variant.places.values()} & files.files.keys()
+        argument = re.compile(rf"""\b{name}\s*=(?!=)|["']{name}["']|\b{name}:""".encode())
+        return sum(len(argument.findall(content)) for content in files.read(paths).values())
+
+    still_used = {name.partition(".")[0] for message in head.messages for name in variables(message.parts)}
+    for index in edit.base:
+        part = old.atoms[index].part
+        if isinstance(part, Hole) and (span := old.span(index)) and span.template and span.inner is not None:
+            named = re.match(rb"(?:%\(|\$?\{*\s*)([^\W\d]\w*)", span.source.data[span.inner.start : span.inner.stop])
+            name = named[1].decode() if named and not span.source.tokens_in(span.inner) else ""
+            if name and name not in still_used and mentions(name, head, tree) < max(1, mentions(name, base, base_tree)):
+                return False
     return True

@@ -29,15 +29,36 @@ class Splice:
     copied: tuple[Copied, ...] = ()  # the base's bytes within `new`, which alone may hold code
 
 
+@dataclass(frozen=True)
+class _Stretch:
+    source: Source
+    span: range
+    quotes: tuple[str, ...]  # at each end
+    templates: tuple[str, ...]
+
+    @property
+    def has_comment(self) -> bool:
+        return any(token.kind == "comment" for token in self.source.tokens_in(self.span))
+
+    def can_replace(self, other: "_Stretch") -> bool:
+        mine, theirs = ((s.source.is_code, s.source.is_python, s.templates) for s in (self, other))
+        return mine == theirs and not other.has_comment
+
+
 def proposals(base: Spelling, head: Spelling, edit: Edit) -> Iterator[list[Splice]]:
-    yield from _copied_from_base(base, head, edit, with_quotes=False)
-    yield from _copied_from_base(base, head, edit, with_quotes=True)
+    copies = [copy for quotes in (False, True) for copy in _copied_from_base(base, head, edit, with_quotes=quotes)]
+    # A copy that passes a comment could come between it and the line that it is about.
+    for origin, target in sorted(copies, key=lambda copy: copy[0].has_comment):
+        yield [_copy(origin, target)]
     if not edit.restored:
         yield from _element_removed(head, edit.head)
     yield from _spelled_anew(base, head, edit)
+    yield from _literal_replaced(base, head, edit)
 
 
-def _copied_from_base(base: Spelling, head: Spelling, edit: Edit, *, with_quotes: bool) -> Iterator[list[Splice]]:
+def _copied_from_base(
+    base: Spelling, head: Spelling, edit: Edit, *, with_quotes: bool
+) -> Iterator[tuple[_Stretch, _Stretch]]:
     """Put back the base's own bytes, with their indentation, escapes and holes, and the `", "` between elements.
 
     Space often has no bytes of its own (think of `.join("\\n")`), so each end of the edit moves to a word: forward
@@ -52,19 +73,18 @@ def _copied_from_base(base: Spelling, head: Spelling, edit: Edit, *, with_quotes
         if new[: now.start] + old[was.start : was.stop] + new[now.stop :] != wanted:
             continue
         origin, target = _stretch(base, was, forward, with_quotes), _stretch(head, now, forward, with_quotes)
-        if not origin or not target or origin.source.is_python != target.source.is_python:
-            continue
-        if origin.source.is_code != target.source.is_code or not (with_quotes or origin.styles == target.styles):
-            continue
-        if not any(token.kind == "comment" for token in target.source.tokens_in(target.span)):
-            yield [_copy(Copied(origin.source, origin.span), target.source, target.span)]
+        if origin and target and origin.can_replace(target) and (with_quotes or origin.quotes == target.quotes):
+            yield origin, target
 
 
-@dataclass(frozen=True)
-class _Stretch:
-    source: Source
-    span: range
-    styles: tuple[tuple[str, str], ...]  # the quote and template at each end
+def _literal_replaced(base: Spelling, head: Spelling, edit: Edit) -> Iterator[list[Splice]]:
+    """Put the base's whole expression in place of a plain literal, which is right if it holds no other edit."""
+    old = base.span(edit.base.start) or base.span(edit.base.start - 1)
+    new = head.span(edit.head.start) or head.span(edit.head.start - 1)
+    if old and new and new.source.is_code and not new.source.tokens_in(new.expression):
+        origin, target = (_Stretch(end.source, end.expression, (end.quote,), (end.template,)) for end in (old, new))
+        if origin.can_replace(target):
+            yield [_copy(origin, target)]
 
 
 def _moved(spelling: Spelling, run: range, forward: tuple[bool, bool]) -> range:
@@ -90,12 +110,12 @@ def _stretch(spelling: Spelling, run: range, forward: tuple[bool, bool], with_qu
     if left is None or right is None:
         return None
     span = range(left.start if forward[0] else left.stop, right.start if forward[1] else right.stop)
-    styles = tuple((end.quote, end.template) for end in (first, last))
-    return _Stretch(first.source, span, styles) if span.start <= span.stop else None
+    stretch = _Stretch(first.source, span, (first.quote, last.quote), (first.template, last.template))
+    return stretch if span.start <= span.stop else None
 
 
-def _copy(origin: Copied, source: Source, span: range) -> Splice:
-    data, start = origin.source.data, origin.span.start
+def _copy(origin: _Stretch, target: _Stretch) -> Splice:
+    source, data, start = target.source, origin.source.data, origin.span.start
     pieces = []
     for token in origin.source.tokens_in(origin.span):
         # A comment that the author kept must not appear twice.
@@ -107,7 +127,7 @@ def _copy(origin: Copied, source: Source, span: range) -> Splice:
     new = b"".join(data[piece.start : piece.stop] for piece in pieces)
     if origin.source.newline != source.newline:
         new = new.replace(origin.source.newline, source.newline)
-    return Splice(source, span, new, tuple(Copied(origin.source, piece) for piece in pieces))
+    return Splice(source, target.span, new, tuple(Copied(origin.source, piece) for piece in pieces))
 
 
 def _element_removed(head: Spelling, run: range) -> Iterator[list[Splice]]:

@@ -49,7 +49,7 @@ def progress_display() -> Iterator[Callable[[str, int, int], None]]:
     console, seen = Console(stderr=True), set()
     columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    task = bar.add_task("Starting")
+    task = bar.add_task("Starting", total=1)
 
     def report(stage: str, done: int, total: int) -> None:
         bar.update(task, description=stage, completed=done, total=total)

@@ -20,13 +20,15 @@ from tests.repos import commit, git, write
 
 ROOT = Path(__file__).parents[1]
 PROBE = """
-import json, pathlib, sys
+import json, sys
 import bench, ci_action.step, fixer, github_app, pipeline, pullbench.demo, scanner, store, webhooks
-from pullbench.services import database_for
+from pullbench.services import database_for, make_home
 from pullbench.settings import read_settings
 from sqlalchemy import inspect
 
-tables = inspect(database_for(read_settings({"PULLBENCH_HOME": sys.argv[1]}))).get_table_names()
+settings = read_settings({"PULLBENCH_HOME": sys.argv[1]})
+make_home(settings)
+tables = inspect(database_for(settings)).get_table_names()
 packages = bench, ci_action, fixer, github_app, pipeline, pullbench, scanner, store, webhooks
 print(json.dumps({"tables": tables, "files": [package.__file__ for package in packages]}))
 """

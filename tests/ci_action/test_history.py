@@ -1,3 +1,7 @@
+import base64
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 
 from ci_action.event import Change
@@ -49,3 +53,24 @@ def test_a_failed_fetch_names_its_cause(tmp_path):
     workspace = shallow_checkout((tmp_path / "origin").as_uri(), "change", tmp_path / "workspace")
     with pytest.raises(InputError, match=r"could not be fetched.*refs/heads/gone"):
         fetched(workspace, base, head, "gone")
+
+
+def test_the_token_replaces_the_checkouts_own_and_goes_to_github_alone(tmp_path):
+    sent = []
+
+    class Recorder(BaseHTTPRequestHandler):
+        def do_GET(self):
+            sent.append(self.headers.get_all("Authorization"))
+            self.send_error(404)
+
+    base, head = flights.repository(tmp_path)
+    with HTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        git(tmp_path, "remote", "add", "origin", f"{url}/acme/flights")
+        git(tmp_path, "config", f"http.{url}/.extraheader", "AUTHORIZATION: basic left-by-checkout")
+        for github in (url, "https://github.example"):
+            with pytest.raises(InputError):
+                fetch_commits(tmp_path, Change("refs/heads/main", base, head), github, "secret")
+        server.shutdown()
+    assert sent == [[f"Basic {base64.b64encode(b'x-access-token:secret').decode()}"], ["basic left-by-checkout"]]

@@ -35,6 +35,11 @@ def prompt(text, role="system"):
             "1. Use a tool, e.g. Fetch.",
             [("1. Use a tool, e.g. Search.", "1. Use a tool, e.g. Fetch.")],
         ),
+        (
+            "Refund the boots.",
+            "Refund no shoes ever. Be the best.",
+            [("Refund the boots.", "Refund no shoes ever."), ("", "Be the best.")],
+        ),
         ("Hi <a. b>. Go.", "Hi <c>. Go.", [("Hi {a. b}.", "Hi {c}.")]),
         ("Hi <name>.", "Hi {name}.", [("Hi {name}.", "Hi {name}.")]),
         ("简短。礼貌。", "简短。粗鲁。", [("礼貌。", "粗鲁。")]),
@@ -57,6 +62,8 @@ def test_a_sentence_wrapped_over_lines_is_one_edit():
         ("A.", "A. B. C.", ["A. C.", "A. B."]),
         ("A. B. C.", "C.", ["A. C.", "B. C."]),
         ("A.\n\nD.", "A.\nB.\n\nC.\nD.", ["A.\n\nC.\nD.", "A.\nB.\n\nD."]),
+        ("A.", "A.\n\nB. C.", ["A.\n\nC.", "A.\n\nB."]),
+        ("C.", "A. B.\nC.", ["B.\nC.", "A.\nC."]),
         ("Go on.", "Go now. Stop.", ["Go on. Stop.", "Go now."]),
     ],
 )

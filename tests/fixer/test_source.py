@@ -105,7 +105,8 @@ def test_the_result_reads_as_if_the_edit_had_never_been_made(fixed, layout, chan
             '"A two. C {n}.".format(n=name)',
             '"A two. X {{a}} {n}. C {n}.".format(n=name)',
         ),
-        (py, '"A one. X 5% {a}."', '"A two %s." % name', '"A two %s. X 5%% {a}." % name'),
+        (py, '"A one. X {n}. C.".format(n=name)', '"A two. C.".format(n=name)', '"A two. X {n}. C.".format(n=name)'),
+        (py, '"Greet. X 5% {a}."', '"Greet %s." % name', '"Greet %s. X 5%% {a}." % name'),
         (py, '("A one. " f"X {name}. " "C.")', '("A two. " "C.")', '("A two. " f"X {name}. " "C.")'),
         (py, "'A one. Say \"X\" {now}.'", 'f"A two {name}."', 'f"A two {name}. Say \\"X\\" {{now}}."'),
         (
@@ -175,13 +176,23 @@ def test_code_between_two_constants_is_not_taken_back_with_them(fixed):
             'def prompt(name):\n    return "A. X {n}. C.".format(n=name)',
             'def prompt(name):\n    return "A. C.".format()',
         ),
-        ('def prompt(name):\n    return "A. X \\" + boom() + \\". C."', 'def prompt(name):\n    return r"A. C."'),
+        ('def prompt(name):\n    return "A. X \\" + boom() + \\". C. D."', 'def prompt(name):\n    return r"A. C."'),
         (
             'import json\ndef prompt(name):\n    return json.dumps({"a": "X"})',
             'import json\ndef prompt(name):\n    return json.dumps({"a": 1})',
         ),
+        (
+            'def prompt(name):\n    return "A. C %s." % name',
+            'def prompt(name):\n    return "A. C %s. X %s." % (name, name)',
+        ),
     ],
-    ids=["the variable is gone", "the format argument is gone", "a raw string cannot hold it", "no literal spells it"],
+    ids=[
+        "the variable is gone",
+        "the format argument is gone",
+        "a raw string cannot hold it",
+        "no literal spells it",
+        "an argument would be left over",
+    ],
 )
 def test_an_edit_with_no_safe_reversal_is_refused(fixed, base, head):
     with pytest.raises(NoFix, match="Revert it by hand"):

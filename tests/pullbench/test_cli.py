@@ -90,7 +90,7 @@ def test_a_missing_key_is_incomplete(repo, command):
 def test_bad_input_gets_one_message(repo, arguments, files, words):
     write(repo, files)
     done = pullbench(repo, *arguments)
-    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert (done.returncode, done.stdout, len(done.stderr.removeprefix("Scanning...\n").splitlines())) == (2, "", 1)
     assert [word for word in words if word not in done.stderr] == []
 
 
@@ -110,7 +110,7 @@ def start(repo, *args, **variables):
 def test_a_reader_that_leaves_early_does_not_change_the_exit_code(repo):
     with start(repo, "check", "--base", "HEAD") as process:
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == ("", 0)
+        assert (process.stderr.read(), process.wait()) == ("Scanning...\n", 0)
 
 
 def test_ctrl_c_is_quiet(repo, model_server):
