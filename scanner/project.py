@@ -47,6 +47,18 @@ class Source:
                 named[imported].append(site)
         return dict(named)
 
+    @cached_property
+    def changed_by_functions(self) -> set[str]:
+        """Names that some function changes in place without having assigned or received them."""
+        return {
+            name
+            for scope in self.module.scopes[1:]
+            for name, steps in scope.flow.items()
+            if not ir.assignments(steps)
+            and not any(isinstance(step, ir.Block) for step in steps)
+            and all(param.name != name for param in scope.params)
+        }
+
     def calls_within(self, scope: ir.Scope) -> list[ir.CallSite]:
         """Those of the scope and of the scopes inside it."""
         scopes = self.module.scopes

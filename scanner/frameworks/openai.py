@@ -3,7 +3,8 @@
 from scanner.reading import schemas
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import Framework, Site, ToolShape
-from scanner.resolver.values import Foreign
+from scanner.resolver.values import Class, Const, Foreign, Record, Value, made_up, ready
+from scanner.resolver.world import Frame
 
 _ENDPOINT = "^base_url ^api_base"
 
@@ -14,6 +15,21 @@ def _finish(call: Foreign, draft: Draft) -> bool:
     if call.name == "parse":
         draft.output_schema = schemas.strict(draft.output_schema)
     return True
+
+
+def _pydantic_tool(call: Foreign, frame: Frame) -> Value | None:
+    args = call.calls[-1][1]
+    model, where = args.value(0, "model"), args.where
+    if not isinstance(model, Class):
+        return None
+    function = {
+        "name": ready(made_up(model.scope.name, where), where),
+        "description": ready(made_up(schemas.docstring(model.scope, model.outer), where), where),
+        **args.named,
+        "parameters": ready(model, where),
+        "strict": ready(Const(True, where), where),
+    }
+    return Record({"function": ready(Record(function), where)})
 
 
 OPENAI = Framework(
@@ -63,12 +79,6 @@ OPENAI = Framework(
             read=_finish,
         ),
     ),
-    tools=(
-        ToolShape(
-            calls="zodFunction zodResponsesFunction pydantic_function_tool",
-            parameters="parameters 0",
-            function="",
-            strict=True,
-        ),
-    ),
+    tools=(ToolShape(calls="zodFunction zodResponsesFunction", function="", strict=True),),
+    computed={"pydantic_function_tool": _pydantic_tool},
 )

@@ -65,8 +65,10 @@ def _wording(value: Value, draft: Draft, depth: int, *, everything: bool) -> Ite
         case Instance() if everything:
             yield value.of.outer.where(value.of.scope).code
             arguments = [*value.args.positional, *value.args.named.values()] if value.args else []
-    for each in inner + [arg for arg in arguments if everything or _is_prose(arg.get())]:
-        yield from _wording(each.get(), draft, depth + 1, everything=everything)
+    for each in inner + arguments:
+        found = each.get() if everything else draft.frame.world.briefly(each.get)
+        if found and (everything or each in inner or _is_prose(found)):
+            yield from _wording(found, draft, depth + 1, everything=everything)
 
 
 def _is_prose(value: Value) -> bool:

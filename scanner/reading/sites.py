@@ -1,16 +1,15 @@
 """Reads one call: whether it is a component and, in every world, what it sends."""
 
-from collections.abc import Iterator
 from dataclasses import replace as with_fields
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from scanner.inventory import Component, Notice, Variant
 from scanner.project import Source
-from scanner.prompts import Fragment, Unknown
+from scanner.prompts import Unknown
 from scanner.reading import digests, links, messages, models, schemas, settings, tools, variants
+from scanner.reading.distinct import distinct, request_key
 from scanner.reading.draft import Draft
 from scanner.reading.select import select_all
 from scanner.reading.shapes import Catalog, Framework, Site
@@ -36,6 +35,7 @@ class _Reading(Struct):
     site: Site
     draft: Draft
     variant: Variant | None
+    ways: list[str]
     links: set[links.Spot]
     reachable: bool
 
@@ -45,13 +45,13 @@ def read_site(source: Source, site: ir.CallSite, context: Context, catalog: Cata
     if doubting is None:
         return None
     worlds = Worlds(context, _MOST_WORLDS, doubting)
-    readings = [reading for world in worlds if (reading := _read_in(world, source, site, catalog))]
+    readings = _read_all(worlds, source, site, catalog)
     # A call that the defaults rule out is still there, for whoever configures things otherwise.
     readings = [reading for reading in readings if reading.reachable] or readings
     if not readings:
         return None
     first = readings[0]
-    found = _distinct([reading.variant for reading in readings if reading.variant])
+    found = distinct([(each.variant, each.ways) for each in readings if each.variant])
     if not worlds.complete:
         found = tuple(_with_unexplored(variant, first.draft) for variant in found)
     names = {reading.draft.name for reading in readings}
@@ -66,6 +66,18 @@ def read_site(source: Source, site: ir.CallSite, context: Context, catalog: Cata
         variants=found,
     )
     return Found(component, site.at, tuple(sorted({spot for reading in readings for spot in reading.links})))
+
+
+def _read_all(worlds: Worlds, source: Source, site: ir.CallSite, catalog: Catalog) -> list[_Reading]:
+    readings = []
+    seen = set()
+    for world in worlds:
+        if reading := _read_in(world, source, site, catalog):
+            readings.append(reading)
+            outcome = reading.variant and request_key(reading.variant), frozenset(reading.links), reading.reachable
+            world.fruitless = outcome in seen
+            seen.add(outcome)
+    return readings
 
 
 def _how_it_matches(source: Source, site: ir.CallSite, context: Context, catalog: Catalog) -> bool | None:
@@ -106,7 +118,7 @@ def _read_in(world: World, source: Source, site: ir.CallSite, catalog: Catalog) 
     if not _fill(draft, call, shape):
         return None
     variant = None if shape.kind == "workflow" else variants.freeze(draft)
-    return _Reading(framework, shape, draft, variant, links.linked_spots(draft), reachable)
+    return _Reading(framework, shape, draft, variant, variants.ways_taken(draft), links.linked_spots(draft), reachable)
 
 
 def _as_amended(call: Foreign, site: ir.CallSite, frame: Frame) -> Foreign:
@@ -163,46 +175,6 @@ def _fill_request(draft: Draft, call: Foreign, shape: Site, rest: Opaque | None)
         tools.read_tools(draft, offered)
     if output := draft.select(call, shape.schema):
         schemas.read_output(draft, output)
-
-
-def _distinct(found: list[Variant]) -> tuple[Variant, ...]:
-    """Drop repeats, and any variant that is another with less known. The best known come first."""
-    by_request: dict[bytes, Variant] = {}
-    for variant in found:
-        by_request.setdefault(msgspec.json.encode([_wording(variant), _rest(variant)]), variant)
-    unique = list(by_request.values())
-    gaps: dict[bytes, list[set[str]]] = {}
-    for variant in unique:
-        gaps.setdefault(msgspec.json.encode(_wording(variant)), []).append(set(variant.unknowns))
-    kept = [v for v in unique if not any(other < set(v.unknowns) for other in gaps[msgspec.json.encode(_wording(v))])]
-    kept.sort(key=lambda variant: ("prompt" not in variant.places, variant.model is None))
-    return tuple(_labelled(kept))
-
-
-def _wording(variant: Variant) -> list[object]:
-    return [
-        (
-            message.role,
-            [(part.file, part.start, part.text) if isinstance(part, Fragment) else part for part in message.parts],
-        )
-        for message in variant.messages
-        if message.role != "conversation"
-    ]
-
-
-def _rest(variant: Variant) -> Variant:
-    conversation = tuple(replace(m, parts=()) for m in variant.messages)
-    return replace(
-        variant, messages=conversation, label="", places={}, limitations=(), unknowns=dict.fromkeys(variant.unknowns)
-    )
-
-
-def _labelled(found: list[Variant]) -> Iterator[Variant]:
-    used: dict[str, int] = {}
-    for variant in found:
-        label = variant.label if len(found) > 1 else ""
-        used[label] = used.get(label, 0) + 1
-        yield replace(variant, label=label if used[label] == 1 else f"{label} ({used[label]})".strip())
 
 
 def _with_unexplored(variant: Variant, draft: Draft) -> Variant:

@@ -18,7 +18,6 @@ def freeze(draft: Draft) -> Variant:
     world = draft.frame.world
     for _, given in draft.messages:
         text.pieces(given)  # meet every branch in the text before exploring is switched off
-    label = _label(draft)
     with world.first_way_only():
         names: dict[str, dict[str, str]] = {}
         messages = tuple(Message(role, tuple(_parts(role, given, draft, names))) for role, given in draft.messages)
@@ -36,16 +35,15 @@ def freeze(draft: Draft) -> Variant:
         output_schema=draft.output_schema,
         unknowns=unknowns,
         places=places,
-        label=label,
         limitations=tuple(dict.fromkeys(blocking + other)),
         eligible=not blocking,
     )
 
 
-def _label(draft: Draft) -> str:
+def ways_taken(draft: Draft) -> list[str]:
     """Which caller it is for, and each branch that does not go the usual way."""
     ways = [(way.labels[way.picked], way.picked) for way in draft.frame.world.choices.values() if len(way.labels) > 1]
-    return ", ".join(dict.fromkeys(label for label, picked in ways if label and (picked or label.startswith("from "))))
+    return list(dict.fromkeys(label for label, picked in ways if label and (picked or label.startswith("from "))))
 
 
 def main_prompt(messages: tuple[Message, ...]) -> Message | None:

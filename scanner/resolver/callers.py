@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scanner.project import Source
 from scanner.resolver import calls, classes, conditions, evaluate, objects, references
-from scanner.resolver.values import Class, Function, Instance, Lazy, Opaque, Record, Value, is_none, truth
+from scanner.resolver.values import Abandoned, Class, Function, Instance, Lazy, Opaque, Record, Value, is_none, truth
 from scanner.resolver.world import Binding, Context, Frame, Sample, World, Worlds
 from scanner.syntax import ir
 
@@ -81,26 +81,34 @@ def _some_instance(cls: Class, frame: Frame) -> Value:
 
 
 def _binding(frame: Frame) -> Binding:
-    if frame.binding is not None:
-        return frame.binding
-    frame.binding = Binding({}, None)  # what a chain of callers that leads back here sees
+    if frame.binding is None:
+        frame.binding = Binding({}, None)  # what a chain of callers that leads back here sees
+        try:
+            frame.binding = _from_a_caller(frame) or frame.binding
+        except Abandoned:
+            frame.binding = None
+            raise
+    return frame.binding
+
+
+def _from_a_caller(frame: Frame) -> Binding | None:
     scope, world = frame.scope, frame.world
     if scope.kind != "function" or not frame.outer or not world.exploring:
-        return frame.binding
+        return None
     if scope.name in classes.CONSTRUCTORS:
         instance = receiver(frame)
         building = classes.constructor_frame(instance, scope, frame) if isinstance(instance, Instance) else None
-        frame.binding = (building and building.binding) or Binding({}, instance)
-    elif found := callers_of(frame.source, scope, world.context):
-        caller = found[world.choose((frame.source.path, scope.start, "caller"), tuple(each.label for each in found))]
-        outside = caller.frame(world)
-        conditions.reachable(caller.site, outside)
-        callee = calls.callee_of(caller.site, outside) if scope.receiver else None
-        params = calls.bind(scope, calls.arguments(caller.site, outside), frame.outer)
-        if outside.scope.kind == "module" or outside.scope.name == "main":
-            params = {name: _as_example(name, given, frame) for name, given in params.items()}
-        frame.binding = Binding(params, callee.receiver if isinstance(callee, Function) else None)
-    return frame.binding
+        return (building and building.binding) or Binding({}, instance)
+    found = callers_of(frame.source, scope, world.context)
+    if not found:
+        return None
+    caller = found[world.choose((frame.source.path, scope.start, "caller"), tuple(each.label for each in found))]
+    outside = caller.frame(world)
+    callee = calls.callee_of(caller.site, outside) if scope.receiver else None
+    params = calls.bind(scope, calls.arguments(caller.site, outside), frame.outer)
+    if outside.scope.kind == "module" or outside.scope.name == "main":
+        params = {name: _as_example(name, given, frame) for name, given in params.items()}
+    return Binding(params, callee.receiver if isinstance(callee, Function) else None)
 
 
 def _as_example(name: str, given: Lazy, frame: Frame) -> Lazy:

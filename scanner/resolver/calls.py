@@ -38,7 +38,7 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
         if site.name in ("get", "pop") and len(args.positional) == 2:
             return conditions.defaulted(given, args.positional[1], given.name, frame)
         # Trimming an unset variable leaves it unset.
-        return callee if callee.variable else replace(given, arguments=(*callee.arguments, *_all(args)))
+        return callee if callee.variable else replace(given, is_result=True, arguments=(*callee.arguments, *_all(args)))
     result = apply(callee, args, frame)
     if result is not None:
         return result

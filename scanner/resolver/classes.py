@@ -11,6 +11,7 @@ from scanner.resolver.values import (
     Foreign,
     Function,
     Instance,
+    Items,
     Lazy,
     Native,
     Opaque,
@@ -18,6 +19,7 @@ from scanner.resolver.values import (
     Value,
     ready,
     truth,
+    with_more,
 )
 from scanner.resolver.world import Binding, Frame
 from scanner.syntax import ir
@@ -91,6 +93,8 @@ def _instance_attribute(instance: Instance, name: str, unknown: Opaque, frame: F
     value = _initial(instance, ancestors, name, unknown, frame)
     if value is None or (isinstance(value, Opaque) and value.usually_empty) or truth(value, python=True) is False:
         value = _set_by_method(instance, name, frame) or value
+    if isinstance(value, Items) and _is_changed(ancestors, name):
+        return with_more(value, unknown)
     if value is not None and not isinstance(value, Opaque) and truth(value, python=True) is not False:
         return value
     for cls in ancestors:
@@ -166,12 +170,12 @@ def _constructor(cls: Class, instance: Instance) -> Function | None:
 def _constructor_frames(instance: Instance, ancestors: list[Class], frame: Frame) -> list[Frame]:
     """Each constructor's frame, the subclass's first, with what it passes on to the next."""
     if CONSTRUCTORS not in instance.memo:
-        frames = instance.memo[CONSTRUCTORS] = []
+        frames: list[Frame] = []
         for cls in ancestors:
             if constructor := _constructor(cls, instance):
                 frames.append(calls.enter(constructor, _passed_up(frames[-1]) if frames else instance.args, frame))
         hooks = [m for cls in ancestors for m in methods_of(cls, instance) if m.scope.name == "__post_init__"]
-        frames[:0] = [calls.enter(hook, None, frame) for hook in hooks]
+        instance.memo[CONSTRUCTORS] = [calls.enter(hook, None, frame) for hook in hooks] + frames
     found: list[Frame] = instance.memo[CONSTRUCTORS]
     return found
 

@@ -41,13 +41,17 @@ def decide(test: ir.Expr, frame: Frame, wanted: bool | None = None) -> bool:
         case ir.Op(op="or"):
             return any(decide(operand, frame, wanted) for operand in test.operands)
         case ir.Op(op="==", operands=(subject, ir.Const(value=None))):
-            value = evaluate.evaluate(subject, frame)
+            value = _glance(subject, frame)
             known = None if truth(value, python=False) is None else not is_none(value)
             return not _settle(known, subject, value, frame, None if wanted is None else not wanted)
         case ir.Op(op="==", operands=(left, right)):
             return _equal(left, right, frame, wanted)
-    value = evaluate.evaluate(test, frame)
+    value = _glance(test, frame)
     return _settle(truth(value, python=frame.source.python), test, value, frame, wanted)
+
+
+def _glance(expr: ir.Expr, frame: Frame) -> Value:
+    return frame.world.briefly(lambda: evaluate.evaluate(expr, frame)) or evaluate.opaque(expr, frame)
 
 
 def _settle(known: bool | None, test: ir.Expr, value: Value, frame: Frame, wanted: bool | None) -> bool:
@@ -72,7 +76,7 @@ def _pick(question: str, known: bool | None, usual: bool, frame: Frame, wanted: 
 
 def _equal(left: ir.Expr, right: ir.Expr, frame: Frame, wanted: bool | None) -> bool:
     world = frame.world
-    value, other = evaluate.evaluate(left, frame), evaluate.evaluate(right, frame)
+    value, other = _glance(left, frame), _glance(right, frame)
     subject = evaluate.name_of(left, frame)
     key = subject.rpartition(".")[2].lower().lstrip("_")  # `self.provider` and `provider` are taken to agree
     mine, theirs = _data(value), _data(other)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from scanner.resolver import callers, changes, conditions, evaluate, modules, objects
-from scanner.resolver.values import Const, Items, Lazy, Many, Opaque, Slot, Text, Value, is_none
+from scanner.resolver.values import Const, Items, Lazy, Opaque, Slot, Text, Value, is_none, with_more
 from scanner.resolver.world import Frame, Iteration
 from scanner.syntax import ir
 
@@ -31,7 +31,7 @@ def variable(name: str, at: int, frame: Frame, *, later: bool = False) -> Lazy |
         found = read(steps, at, END, frame, name, None)
     if found is None:
         return None
-    return Lazy(partial(_settled, name, found, frame), name, found.where)
+    return Lazy(partial(_settled, name, found, frame, later), name, found.where)
 
 
 def _parameter(name: str, frame: Frame) -> Lazy | None:
@@ -52,7 +52,7 @@ def _from_outside(name: str, at: int, frame: Frame, *, later: bool) -> Lazy | No
     return variable(name, min(at, frame.scope.start), outer, later=later or not runs_at_once) if outer else None
 
 
-def _settled(name: str, found: Lazy, frame: Frame) -> Value:
+def _settled(name: str, found: Lazy, frame: Frame, later: bool) -> Value:
     """A variable that is only a placeholder here may be assigned by an inner function, or described by its type."""
     value = found.get()
     if is_none(value):
@@ -61,6 +61,13 @@ def _settled(name: str, found: Lazy, frame: Frame) -> Value:
                 inner = frame.world.frame(frame.source, scope)
                 if assigned := last_assigned(scope.flow.get(name, ()), inner):
                     return assigned.get()
+    if (
+        isinstance(value, Items)
+        and later
+        and frame.scope.kind == "module"
+        and name in frame.source.changed_by_functions
+    ):
+        return with_more(value, Opaque(name, found.where))
     if isinstance(value, Opaque) and name in frame.scope.types:
         return objects.typed(frame.scope.types[name], frame, value)
     return value
@@ -68,24 +75,11 @@ def _settled(name: str, found: Lazy, frame: Frame) -> Value:
 
 def last_assigned(steps: Sequence[ir.Step], frame: Frame) -> Lazy | None:
     """What a function that sets a placeholder up assigns to it, whatever "only once" test surrounds that."""
-    options = [step.value for step in _assignments(steps) if not isinstance(step.value, ir.Const)]
+    options = [step.value for step in ir.assignments(steps) if not isinstance(step.value, ir.Const)]
     if not options:
         return None
     key = frame.source.path, options[0].start
     return evaluate.lazy(options[frame.world.choose(key, ("",) * len(options))], frame)
-
-
-def _assignments(steps: Sequence[ir.Step]) -> list[ir.Set]:
-    found = []
-    for step in steps:
-        match step:
-            case ir.Set():
-                found.append(step)
-            case ir.Fork():
-                found += _assignments(step.then.steps) + _assignments(step.otherwise.steps)
-            case ir.Loop():
-                found += _assignments(step.steps)
-    return found
 
 
 def read(steps: Sequence[ir.Step], at: int, until: int, frame: Frame, name: str, current: Lazy | None) -> Lazy | None:
@@ -114,9 +108,9 @@ def _after(step: ir.Set | ir.Change | ir.Fork | ir.Loop, frame: Frame, name: str
                 return frame.memo[id(step)]
             case ir.Change() if before:
                 compute = partial(changes.changed, before, step, frame)
-            case ir.Fork() if before or _assignments([step]):
+            case ir.Fork() if before or ir.assignments([step]):
                 compute = partial(_after_fork, step, frame, name, before)
-            case ir.Loop() if before or _assignments([step]):
+            case ir.Loop() if before or ir.assignments([step]):
                 compute = partial(_after_loop, step, frame, name, before)
             case _:
                 return None
@@ -166,8 +160,8 @@ def _after_loop(loop: ir.Loop, frame: Frame, name: str, before: Lazy | None) -> 
     label = (evaluate.name_of(loop.over, frame) if loop.over else "") or name
     added = Opaque(label, where, inputs=(Lazy(lambda: _added(first, after), label, where),) if after else ())
     if isinstance(first, Items):
-        return Items((*first.items, Many(lambda: added, label, where)))
-    if isinstance(first, Text) and any(_appends(step, name, frame) for step in _assignments(loop.steps)):
+        return with_more(first, added)
+    if isinstance(first, Text) and any(_appends(step, name, frame) for step in ir.assignments(loop.steps)):
         return Text((*first.parts, Slot(label, added)))
     return after.get() if after and not isinstance(after.get(), Const) else unknown
 

@@ -54,6 +54,8 @@ def attribute(value: Value, name: str, unknown: Opaque, frame: Frame, calling: b
             return classes.attribute(value, name, unknown, frame)
         case Namespace():
             return modules.member(value, name, unknown, frame)
+        case Opaque(is_result=True) if not calling:
+            return unknown  # a field of what some call returned is data, even if we could not read the callee
         case Opaque():
             return replace(
                 unknown, reason=value.reason, inputs=value.inputs, arguments=value.arguments, variable=value.variable

@@ -143,10 +143,17 @@ def _on_object(method: str) -> Implementation:
     return call
 
 
+def _starts_static(data: Record) -> bool:
+    """Most of what is dumped is run-time data, which its first entry shows."""
+    return not any(isinstance(entry.get(), Opaque | Foreign | Instance) for entry in list(data.entries.values())[:1])
+
+
 def _to_json(args: Args, frame: Frame) -> Value | None:
     python = frame.source.python
+    if isinstance(given := args.value(0), Record) and not frame.world.briefly(lambda: _starts_static(given)):
+        return None
     try:
-        data = plain(args.value(0))
+        data = plain(given)
     except ValueError:
         return None
     indent = whole_number(args.value(2, "indent"))

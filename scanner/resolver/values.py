@@ -29,6 +29,10 @@ class Where(NamedTuple):
         return " ".join(self.source.text(self.start, self.end).split())
 
 
+class Abandoned(Exception):
+    """Unwinds an evaluation that has outgrown `World.briefly`. What it left unfinished can be started again."""
+
+
 class Lazy:
     """A value not yet worked out, with the name and place that the code gives it."""
 
@@ -43,7 +47,11 @@ class Lazy:
     def get(self) -> "Value":
         if self._value is None:
             self._value = Opaque(self.name, self.where)  # what a value that depends on itself sees
-            self._value = self._compute()
+            try:
+                self._value = self._compute()
+            except Abandoned:
+                self._value = None
+                raise
         return self._value
 
 
@@ -60,6 +68,7 @@ class Opaque:
     reason: str = ""
     inputs: tuple[Lazy, ...] = ()  # what it was formatted from, which may include the repository's own text
     arguments: tuple[Lazy, ...] = ()  # what was passed to the call that returned it
+    is_result: bool = False  # of calling something opaque
     usually_empty: bool = False  # an environment variable, or a parameter whose default is empty
     variable: str = ""  # the environment variable that holds it
 
@@ -196,6 +205,11 @@ class FilePath:
 
 
 Value = Opaque | Text | Const | Items | Record | Function | Class | Instance | Namespace | Foreign | Native | FilePath
+
+
+def with_more(known: Items, unknown: Opaque) -> Items:
+    """A list that other code adds to, such as a chat's history."""
+    return Items((*known.items, Many(lambda: unknown, unknown.name, unknown.where)))
 
 
 def static(value: Value | None) -> str | None:

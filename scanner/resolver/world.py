@@ -4,15 +4,19 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from scanner.imports import Imports
 from scanner.project import Project, Source
-from scanner.resolver.values import Foreign, Lazy, Value, Where
+from scanner.resolver.values import Abandoned, Foreign, Lazy, Value, Where
 from scanner.syntax import ir
 
 FUEL = 60_000  # steps of evaluation in one world
 MAX_DEPTH = 400
+_BRIEF = 120
+_PATIENCE = 2  # after so many fruitless turns in a row, a path has wandered into the application's own logic
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -51,7 +55,9 @@ class World:
     frames: dict[tuple[str, int], "Frame"] = field(default_factory=dict)
     settled_tests: int = 0
     exploring: bool = True
+    fruitless: bool = False  # set by whoever evaluates in it, if it gave nothing new
     fuel: int = FUEL
+    give_up_at: int | None = None
 
     def choose(self, key: Hashable, labels: tuple[str, ...]) -> int:
         """Pick one of several ways. The same key gets the same pick throughout a world."""
@@ -63,7 +69,25 @@ class World:
     def spend(self, steps: int = 1) -> bool:
         self.fuel -= steps
         self.context.fuel -= steps
+        if self.give_up_at is not None and self.fuel < self.give_up_at:
+            raise Abandoned
         return self.fuel >= 0 and self.context.fuel >= 0
+
+    def briefly(self, compute: Callable[[], T]) -> T | None:
+        """None if it takes many steps. Configuration is quick to work out; what is not is the application's logic."""
+        if self.give_up_at is not None:
+            return compute()
+        self.give_up_at, depth, known = self.fuel - _BRIEF, self.context.depth, len(self.choices)
+        try:
+            return compute()
+        except Abandoned:
+            self.context.depth = depth
+            for key in list(self.choices)[known:]:
+                if isinstance(key, str):  # a branch met on the way, which is of no further interest
+                    self.choices[key] = Choice(self.choices[key].picked, ())
+            return None
+        finally:
+            self.give_up_at = None
 
     @contextmanager
     def first_way_only(self) -> Iterator[None]:
@@ -125,16 +149,18 @@ class Worlds:
     complete: bool = False  # set once every way has been taken
 
     def __iter__(self) -> Iterator[World]:
-        pending: deque[dict[Hashable, int]] = deque([{}])
+        pending: deque[tuple[dict[Hashable, int], int]] = deque([({}, _PATIENCE)])
         seen: set[Hashable] = set()
         for _ in range(self.most):
-            world = World(self.context, pending.popleft(), self.doubting)
+            picks, patience = pending.popleft()
+            world = World(self.context, picks, self.doubting)
             yield world
+            patience = patience - 1 if world.fruitless else _PATIENCE
             before: dict[Hashable, int] = {}
             for key, (picked, labels) in world.choices.items():
-                if key not in seen and labels:
+                if key not in seen and labels and patience > 0:
                     seen.add(key)
-                    pending += ({**before, key: other} for other in range(len(labels)) if other != picked)
+                    pending += (({**before, key: other}, patience) for other in range(len(labels)) if other != picked)
                 before[key] = picked
             self.complete = not pending
             if self.complete or self.context.fuel <= 0:

@@ -3,6 +3,8 @@
 Positions are byte offsets. Calls, scopes and conditions live in tables on the `Module` and are referred to by index.
 """
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 RETURN = "<return>"  # the name under which a function's returns are filed
@@ -125,6 +127,20 @@ class Loop(Node, frozen=True):
 
 
 Step = Set | Change | Block | Fork | Loop
+
+
+def assignments(steps: Sequence[Step]) -> list[Set]:
+    """Those that last beyond their block, whichever arm they are in."""
+    found = []
+    for step in steps:
+        match step:
+            case Set():
+                found.append(step)
+            case Fork():
+                found += assignments(step.then.steps) + assignments(step.otherwise.steps)
+            case Loop():
+                found += assignments(step.steps)
+    return found
 
 
 class Guard(Record, frozen=True):
