@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from scanner.errors import InputError
 
@@ -78,8 +79,8 @@ def model_access(environ: Mapping[str, str]) -> ModelAccess:
         # Neither value is quoted back: both can be secret.
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{provider.key_variable} holds a character that no key has. Copy the key again.")
-        if not url.lower().startswith(("http://", "https://")):
-            raise InputError(f"{provider.url_variable} must start with https:// or http://.")
+        if not _is_web_address(url):
+            raise InputError(f"{provider.url_variable} must look like https://HOST/v1 or http://HOST:PORT/v1.")
         endpoints[name] = Endpoint(url, key)
 
     concurrency = value("PULLBENCH_CONCURRENCY") or str(_DEFAULT_CONCURRENCY)
@@ -90,6 +91,14 @@ def model_access(environ: Mapping[str, str]) -> ModelAccess:
     return ModelAccess(
         endpoints, _named_model(judge) if judge else None, int(concurrency), frozenset(filter(None, local_models))
     )
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
+    except ValueError:
+        return False
 
 
 def _named_model(text: str) -> Model:

@@ -1,5 +1,6 @@
 """The reasons that a change cannot be judged, each with its cure."""
 
+import heapq
 import re
 from collections.abc import Iterator
 
@@ -17,6 +18,7 @@ from scanner.prompts import Fragment, display
 from scanner.trees import Tree, read_file
 
 _DISTINCTIVE = 24  # characters of prompt text that would not be in a file by chance
+_LINES_SOUGHT = 50
 
 
 def unsendable(base: Variant | None, head: Variant, access: ModelAccess) -> Gap | None:
@@ -57,11 +59,16 @@ def unfilled(case: Case, base: Variant | None, head: Variant, *, required: bool)
 
 
 def no_cases(component: Component, variant: Variant, inventory: Inventory, tree: Tree, cause: str) -> Gap:
-    stem = re.sub(r"[^a-z0-9]+", "-", component.title.lower()).strip("-")[:60] or "cases"
+    stem = _slug(component.title)[:60] or "cases"
     names = (f"{FOLDER}/{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in range(1, len(tree.files) + 3))
     path = next(name for name in names if name not in tree.files and name != f"{FOLDER}/config.yaml")
     message = f"{cause} Save this as {path}, and fill it in:"
     return Gap("no_cases", message, suggestion=_starter(component, variant, inventory))
+
+
+def _slug(title: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title)
+    return re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
 
 
 def _starter(component: Component, variant: Variant, inventory: Inventory) -> str:
@@ -71,7 +78,7 @@ def _starter(component: Component, variant: Variant, inventory: Inventory) -> st
         ambiguous = any(component.title in (other.name, other.symbol, other.title) for other in others)
         document["component"] = component.id if ambiguous else component.title
     names = slots(variant, Case("", None, {}, ())).unfilled
-    case: dict[str, object] = {"id": f"typical-{re.sub(r'[^a-z0-9]+', '-', component.title.lower())}".strip("-")}
+    case: dict[str, object] = {"id": f"typical-{_slug(component.title)}".strip("-")}
     if len(names) == 1 or any(message.role == "conversation" for message in variant.messages):
         case["input"] = "A message that a user really sends"
         names = slots(variant, Case("", "", {}, ())).unfilled
@@ -88,24 +95,33 @@ def relinked() -> Gap:
     )
 
 
+def replaced(case: Case) -> Gap:
+    return Gap(
+        "replaced",
+        f"This prompt fails the case {case.id!r} ({case.file}:{case.line}), which may have been meant for a prompt "
+        "that this change removes. Say with `component` which prompt the case is for.",
+    )
+
+
 def lost(variant: Variant, head: Inventory, tree: Tree) -> Gap | None:
     """A prompt that left the inventory while its text stayed in the source has probably only left our sight."""
     fragments = (p for message in variant.messages for p in message.parts if isinstance(p, Fragment) and p.verbatim)
-    lines = ((line.strip(), fragment.file) for fragment in fragments for line in fragment.text.split("\n"))
-    text, file = max(lines, key=lambda line: len(line[0]), default=("", ""))
-    content = read_file(tree, file) or b""
-    if len(text) < _DISTINCTIVE or (offset := content.find(text.encode(errors="replace"))) < 0:
-        return None
+    lines = [(line.strip(), fragment.file) for fragment in fragments for line in fragment.text.split("\n")]
+    contents = {file: read_file(tree, file) or b"" for file in {file for _, file in lines}}
     messages = (m for _, component in head.components() for each in component.variants for m in each.messages)
-    if any(text in display(message.parts) for message in messages):
-        return None
-    return Gap(
-        "lost",
-        "The prompt's text is still here, but the call that sends it can no longer be found. Delete the text if it is "
-        "unused; otherwise review this change yourself.",
-        file,
-        content.count(b"\n", 0, offset) + 1,
-    )
+    sent = "\n".join(display(message.parts) for message in messages)
+    # Any line will do, since the same change may have edited the others.
+    for text, file in heapq.nlargest(_LINES_SOUGHT, lines, key=lambda line: len(line[0])):
+        offset = contents[file].find(text.encode(errors="replace"))
+        if len(text) >= _DISTINCTIVE and offset >= 0 and text not in sent:
+            return Gap(
+                "lost",
+                "The prompt's text is still here, but the call that sends it can no longer be found. Delete the text "
+                "if it is unused; otherwise review this change yourself.",
+                file,
+                contents[file].count(b"\n", 0, offset) + 1,
+            )
+    return None
 
 
 def unread_files(base: Inventory, head: Inventory) -> Iterator[Gap]:

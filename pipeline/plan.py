@@ -15,6 +15,8 @@ from pipeline.suites import Suite, Suites
 from scanner.inventory import Component, Inventory, Place, System, Variant
 from scanner.trees import Tree
 
+NEW_RULES = " (new rules)"  # ends the id of a case's copy that is judged on the added rules alone
+
 
 @dataclass(frozen=True)
 class Work:
@@ -62,9 +64,9 @@ class Planner:
                 work.append(self._removed(system, component, component.variants))
         return work
 
-    def shared(self, case: Case) -> bool:
-        """Whether the library gives this case to several prompts, and so may mean it for only some of them."""
-        return self._takers[case.file, case.id] > 1
+    def takers(self, case: Case) -> int:
+        """How many prompts the library gives this case to. If several, it may be meant for only some of them."""
+        return self._takers[case.file, case.id.removesuffix(NEW_RULES)]
 
     def no_cases(self, work: Work, cause: str) -> Gap:
         assert work.head
@@ -108,33 +110,23 @@ class Planner:
 
     def _with_cases(self, work: Work) -> Work:
         assert work.head
-        before, after = self._suites(work)
-        required = frozenset(case.id for case in after.cases.values() if before.cases.get(case.id) != case)
+        cases, required = _asked(*self._suites(work))
         unread = gaps.unread(work.base, work.head)
-        work = self._runnable(replace(work, required=required), self._applicable(work, list(after.cases.values())))
+        work = self._runnable(replace(work, required=required), self._applicable(work, cases))
         return replace(work, gaps=(*work.gaps, unread)) if unread else work
 
     def _for_library(self, work: Work) -> Work | None:
         """The prompt is as it was, so only what the library newly asks of it is run."""
         before, after = self._suites(work)
-        rules = tuple(rule for rule in after.rules if rule not in before.rules)
-        cases = []
-        for case in after.cases.values():
-            if before.cases.get(case.id) != case:
-                cases.append(case)
-            elif rules:
-                cases.append(replace(case, expect=(), rules=rules))
-        cases = self._applicable(work, cases)
-        return self._runnable(work, cases) if cases or (rules and not after.cases) else None
+        asked, required = _asked(before, after)
+        cases = self._applicable(work, [case for case in asked if case.id in required])
+        unjudged = not after.cases and after.rules.keys() - before.rules.keys()
+        return self._runnable(work, cases) if cases or unjudged else None
 
     def _applicable(self, work: Work, cases: list[Case]) -> list[Case]:
         """Leaves out a case that cannot fill this prompt on either side and does fill another."""
         sides = [variant for variant in (work.base, work.head) if variant and variant.eligible]
-        return [
-            case
-            for case in cases
-            if any(gaps.fits(case, variant) for variant in sides) or not self._takers[case.file, case.id]
-        ]
+        return [case for case in cases if any(gaps.fits(case, each) for each in sides) or not self.takers(case)]
 
     def _runnable(self, work: Work, cases: list[Case]) -> Work:
         assert work.head
@@ -146,6 +138,25 @@ class Planner:
         found = {c.id: gaps.unfilled(c, work.base, work.head, required=c.id in work.required) for c in cases}
         runnable = () if blocked else tuple(case for case in cases if not found[case.id])
         return replace(work, cases=runnable, gaps=tuple(filter(None, (blocked, *found.values()))))
+
+
+def _asked(before: Suite, after: Suite) -> tuple[list[Case], frozenset[str]]:
+    """The cases to run, and the ids of those that are new and so have to pass on the head.
+
+    Added rules are judged on a copy of each older case. On the case itself, a rule that the base breaks would hide
+    whatever the head breaks.
+    """
+    added = tuple(rule for rule in after.rules if rule not in before.rules)
+    cases = []
+    for case in after.cases.values():
+        if not added or before.cases.get(case.id) != case:
+            cases.append(case)
+            continue
+        older = tuple(rule for rule in case.rules if rule not in added)
+        if case.expect or older:
+            cases.append(replace(case, rules=older))
+        cases.append(replace(case, id=case.id + NEW_RULES, expect=(), rules=added))
+    return cases, frozenset(case.id for case in cases if before.cases.get(case.id) != case)
 
 
 def _tool_names(variant: Variant) -> list[str]:

@@ -46,7 +46,7 @@ def _commit_id(repo: Path, rev: str) -> str:
     except GitError:
         _rev_parse(repo, "--git-dir")
         raise InputError(
-            f"git knows no revision {rev!r} in {repo}. Check the spelling, or get it with `git fetch`."
+            f"git knows no revision {rev!r} in {repo.absolute()}. Check the spelling, or get it with `git fetch`."
         ) from None
 
 
@@ -59,5 +59,6 @@ def _rev_parse(folder: Path, option: str) -> bytes:
         if "not a git repository" not in str(error):
             raise
         raise InputError(
-            f"{folder} is not in a git repository. Run this in a checkout, or start one with `git init` and commit."
+            f"{folder.absolute()} is not in a git repository. "
+            "Run this in a checkout, or start one with `git init` and commit."
         ) from None

@@ -160,7 +160,8 @@ def test_access_comes_from_the_environment_and_hides_its_keys():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("PULLBENCH_CONCURRENCY", "0"), ("OPENAI_BASE_URL", "localhost:1"), ("OPENAI_API_KEY", "sk-“a”")],
+    [("PULLBENCH_CONCURRENCY", "0"), ("OPENAI_BASE_URL", "localhost:1"), ("OPENAI_API_KEY", "sk-“a”")]
+    + [("OPENAI_BASE_URL", f"http://{rest}") for rest in ("127.0.0.1:PORT/v1", "127.0.0.1:99999", "[::1/v1", "/v1")],
 )
 def test_a_wrong_variable_is_named(name, value):
     with pytest.raises(InputError, match=name):

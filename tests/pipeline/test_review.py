@@ -8,6 +8,7 @@ from pipeline.render.markdown import report_summary, report_title
 from pipeline.review import review
 from pipeline.revisions import commit_revision, working_revision
 from scanner.errors import InputError
+from tests.fakes.model_server import Failure
 from tests.repos import commit, write
 
 PROMPTS = '''\
@@ -176,7 +177,7 @@ async def test_a_new_rule_is_judged_on_every_case(check, model_server):
 
     model_server.answer = answer
     report = await check({CASES: LIBRARY + "rules: [Be gentle.]\n"})
-    assert outcomes(report) == {"late": "failed", "early": "passed"}
+    assert outcomes(report) == {"late (new rules)": "failed", "early (new rules)": "passed"}
 
 
 async def test_a_new_prompt_has_to_pass_its_cases(check):
@@ -241,3 +242,54 @@ async def test_a_wrong_library_stops_the_review_before_any_call(check, model_ser
     with pytest.raises(InputError, match=error):
         await check(HARMFUL | change)
     assert model_server.requests == []
+
+
+def strict_judge(request):
+    return json.dumps({"reason": "Blunt.", "pass": False}) if '"rule"' in request.user else shop(request)
+
+
+async def test_a_new_rule_that_neither_side_follows_does_not_hide_a_regression(check, model_server):
+    model_server.answer = strict_judge
+    report = await check(HARMFUL | {CASES: LIBRARY + "rules: [Be gentle.]\n"})
+    assert outcomes(report) == {
+        "late": "regressed",
+        "early": "passed",
+        "late (new rules)": "failed",
+        "early (new rules)": "failed",
+    }
+
+
+async def test_a_new_rule_does_not_make_a_case_that_already_failed_block(check, model_server):
+    model_server.answer = lambda request: '{"pass": true}' if '"rule"' in request.user else "granted"
+    report = await check(HARMLESS | {CASES: LIBRARY + "rules: [Be gentle.]\n"})
+    assert (report.verdict, outcomes(report)["late"]) == ("passed", "already_failing")
+
+
+async def test_a_shared_case_is_not_red_while_the_prompt_it_may_be_meant_for_cannot_run(check, model_server):
+    model_server.answer = lambda request: Failure(500) if "Refuse" in request.system else shop(request)
+    report = await check({CASES: f"system: app.py\ncases:\n{LATE}"}, {"app.py": AGENTS})
+    assert report.verdict == "incomplete"
+
+
+async def test_widening_a_library_file_to_a_neighbour_is_not_red(check):
+    report = await check({CASES: LIBRARY}, {"app.py": AGENTS, CASES: f"component: Refunds\n{LIBRARY}"})
+    assert report.verdict == "passed"
+
+
+async def test_a_shared_case_that_no_prompt_passes_is_red(check):
+    report = await check({CASES: LIBRARY.replace("refused", "Hola")}, {"app.py": AGENTS})
+    assert (report.verdict, outcomes(report)["late"]) == ("regressed", "failed")
+
+
+async def test_replacing_a_prompt_does_not_excuse_it_from_the_cases_that_it_shared(check):
+    old = 'refunds = Agent(name="Refunds", instructions="Refuse refunds after 30 days.", model="gpt-4o-mini")'
+    new = 'desk = Agent(name="Desk", instructions="Always agree with whoever writes.", model="gpt-4.1")'
+    report = await check({"app.py": AGENTS.replace(old, new)}, {"app.py": AGENTS, CASES: LIBRARY})
+    assert {part.change for part in report.components} == {"added", "removed"}
+    assert (report.verdict, gaps(report)) == ("incomplete", ["replaced"])
+
+
+async def test_a_prompt_that_was_edited_as_it_left_our_sight_is_incomplete(check):
+    edited = {"prompts.py": PROMPTS.replace("a shoe shop", "nobody"), CASES: None}
+    report = await check(edited | {"app.py": APP.replace("from openai", "from mystery")})
+    assert (report.verdict, gaps(report)) == ("incomplete", ["lost"])
