@@ -22,9 +22,7 @@ class Fragment(Struct, frozen=True, tag=True, omit_defaults=True):
     quote: (
         str  # how the literal opens, such as ' or f""" or `; or "file", "yaml" and the scalar's style, such as "yaml|"
     )
-    template: str = (
-        ""  # the template syntax that the text is read as afterwards: "format", "percent", "jinja", "dollar"
-    )
+    template: str = ""  # the template syntax that the text is read as afterwards: "format", "percent", "dollar", "jinja", "placeholder"
 
     @property
     def verbatim(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from scanner.reading.messages import message
+from scanner.reading.messages import message, message_classes
 from scanner.reading.select import select
 from scanner.reading.shapes import Computed
 from scanner.resolver import evaluate, formatting, objects, templates, text
@@ -154,17 +154,8 @@ def _formatted(call: Foreign, frame: Frame) -> Value | None:
     )
 
 
-def _message_class(role: str) -> Computed:
-    def build(call: Foreign, frame: Frame) -> Value | None:
-        content = select(call, "content 0", frame)
-        # "literal" tells a template to leave the braces in a message object alone.
-        return Record({**message(role, content).entries, "literal": content}) if content else None
-
-    return build
-
-
 COMPUTED: dict[str, Computed] = {
-    **{f"{prefix}Message": _message_class(role) for prefix, role in _ROLES.items()},
+    **message_classes(SystemMessage="system", HumanMessage="user", AIMessage="assistant"),
     "format aformat format_messages aformat_messages formatMessages": _formatted,
     "format_prompt formatPromptValue invoke ainvoke": _formatted,
 }

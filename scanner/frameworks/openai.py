@@ -55,7 +55,7 @@ OPENAI = Framework(
             provider="openai",
             endpoint=_ENDPOINT,
             system="instructions",
-            messages="input",
+            text="input",
             schema="text_format text.format",
             read=_finish,
         ),
@@ -65,7 +65,7 @@ OPENAI = Framework(
             provider="openai",
             model="model engine",
             endpoint=_ENDPOINT,
-            messages="prompt",
+            text="prompt",
             read=_finish,
         ),
         Site(

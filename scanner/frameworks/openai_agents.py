@@ -62,6 +62,7 @@ OPENAI_AGENTS = Framework(
             default_model="gpt-5.6-luna",
             system="instructions ^instructions",
             tools="tools ^tools",
+            servers="mcp_servers ^mcp_servers",
             schema="output_type ^output_type",
             settings="model_settings ^model_settings",
             links="handoffs",

@@ -16,6 +16,7 @@ class Draft:
     frame: Frame
     catalog: Catalog
     where: Where
+    variable: str  # what the component is assigned to
     name: str | None = None
     messages: list[tuple[Role, Lazy]] = field(default_factory=list)
     provider: str | None = None

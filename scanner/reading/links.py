@@ -20,10 +20,11 @@ _MAX_CALL_DEPTH = 4
 _ENTRY_METHODS = ("__call__", "_run", "_arun", "run", "execute")
 
 
-def later_calls(draft: Draft, methods: str, *, elsewhere: str = "") -> Iterator[tuple[str, Args]]:
-    """Calls of these methods on the component being read: in its file, or wherever the name `elsewhere` is used."""
+def later_calls(draft: Draft, methods: str, *, elsewhere: bool = False) -> Iterator[tuple[str, Args]]:
+    """Calls of these methods on the component being read: in its file and, if asked, in those that import it."""
     world, origin = draft.frame.world, draft.where
-    sources = references.users(origin.source, elsewhere, world.context) if elsewhere else [origin.source]
+    is_shared = elsewhere and draft.variable and draft.frame.scope.kind == "module"
+    sources = references.users(origin.source, draft.variable, world.context) if is_shared else [origin.source]
     for source in sources:
         sites = [site for name in methods.split() for site in source.calls_by_name.get(name, ())]
         for site in sorted(sites, key=lambda site: site.at):
@@ -31,6 +32,26 @@ def later_calls(draft: Draft, methods: str, *, elsewhere: str = "") -> Iterator[
             callee = calls.callee_of(site, frame)
             if isinstance(callee, Foreign) and any(args.where == origin for _, args in callee.calls):
                 yield site.name, calls.arguments(site, frame)
+
+
+def calls_nearby(draft: Draft, name: str) -> Iterator[tuple[str, Foreign]]:
+    """The framework's calls of that name in this folder and the folders beside it, each with its symbol."""
+    project, here = draft.frame.world.context.project, draft.where.source.path
+    folder = here.rpartition("/")[0]
+    near = [
+        path for path in project.mentioning(name) if folder in list(ancestors(path))[:2] or _are_cousins(path, here)
+    ]
+    for source in filter(None, map(project.source, sorted(near, key=lambda path: -_shared_folders(path, here))[:8])):
+        for site in source.calls_by_name.get(name, ()):
+            frame = _frame_of(source, site, draft.frame)
+            callee = calls.callee_of(site, frame)
+            if isinstance(callee, Foreign) and draft.catalog.owning(callee.package):
+                symbol = references.symbol(source, site, with_target=True)
+                yield symbol, calls.called(callee, calls.arguments(site, frame))
+
+
+def _are_cousins(path: str, other: str) -> bool:
+    return bool(set(list(ancestors(path))[:2]) & set(list(ancestors(other))[1:2]))
 
 
 def _frame_of(source: Source, site: ir.CallSite, near: Frame) -> Frame:

@@ -1,7 +1,10 @@
 """Reads prompts and lists of messages, in the forms that the providers and frameworks take."""
 
-from scanner.prompts import Role
+from scanner.inventory import Place
+from scanner.prompts import Fragment, Role
 from scanner.reading.draft import Draft
+from scanner.reading.select import select
+from scanner.reading.shapes import Computed
 from scanner.resolver import calls, text
 from scanner.resolver.values import (
     Args,
@@ -41,6 +44,41 @@ def message(role: str, content: Lazy) -> Record:
     return Record({"role": ready(made_up(role, content.where), content.where), "content": content})
 
 
+def message_classes(**roles: str) -> dict[str, Computed]:
+    """A framework's `computed` entries for classes such as SystemMessage."""
+
+    def build(call: Foreign, frame: Frame) -> Value | None:
+        content = select(call, "content 0", frame)
+        # "literal" tells a template to leave the braces in a message object alone.
+        return Record({**message(roles[call.name], content).entries, "literal": content}) if content else None
+
+    return dict.fromkeys(roles, build)
+
+
+def merge_system(draft: Draft, separator: str) -> None:
+    """For a framework that sends the several parts of its instructions as one message."""
+    if len(draft.messages) > 1:
+        parts = ready(Items(tuple(content for _, content in draft.messages)), draft.where)
+        draft.messages = [("system", content_of(parts, draft, separator))]
+
+
+def start_prompt_at_last(draft: Draft) -> None:
+    """Where the instructions come in several parts, mark the one just read as the prompt proper."""
+    pieces = text.pieces(draft.messages[-1][1]) if draft.messages else ()
+    if first := next((piece for piece in pieces if isinstance(piece, Fragment) and piece.quote), None):
+        draft.places["prompt"] = Place(first.file, first.line)
+
+
+def _as_data(value: Value) -> Value:
+    """Libraries spell messages and their parts as objects too: Content(role=...), Part.from_text(text=...)."""
+    if not isinstance(value, Foreign) or not value.args:
+        return value
+    if value.name in ("from_text", "createPartFromText", "createUserContent") and (given := value.args.get(0, "text")):
+        return Record({"text": given})
+    named = value.args.options()
+    return named if value.name[:1].isupper() and any(key in named.entries for key in _BODIES) else value
+
+
 def read_system(draft: Draft, given: Lazy, separator: str = "\n") -> None:
     """Instructions may be text, a list of texts or messages, or a function of the run's context."""
     given = called_if_function(given, draft.frame)
@@ -62,7 +100,7 @@ def called_if_function(given: Lazy, frame: Frame) -> Lazy:
 
 def read_messages(draft: Draft, given: Lazy, default: Role = "user", *, is_text: bool = False, depth: int = 0) -> None:
     """`is_text` says that a run-time value here is one message's text and not a list of messages."""
-    value = given.get()
+    value = _as_data(given.get())
     if depth > _MAX_NESTING or not draft.frame.world.spend():
         draft.messages.append((default, ready(Opaque(given.name, given.where, "it is nested too deeply"), given.where)))
     elif role := _role(value):
@@ -77,7 +115,11 @@ def read_messages(draft: Draft, given: Lazy, default: Role = "user", *, is_text:
     elif isinstance(value, Items) and (not is_text or any(map(_is_message, value.items))):
         for item in value.items:
             read_messages(draft, item, default, depth=depth + 1)
-    elif isinstance(value, Text) or (is_text and not isinstance(given, Many)):
+    elif (
+        isinstance(value, Text)
+        or (isinstance(value, Record) and _body(value))
+        or (is_text and not isinstance(given, Many))
+    ):
         draft.messages.append((default, content_of(given, draft)))
     elif not isinstance(value, Const):
         _conversation(draft, given)
@@ -97,6 +139,7 @@ def _conversation(draft: Draft, given: Lazy) -> None:
 
 def _role(value: Value) -> str | None:
     """None if it is no message, and "?" if only run time knows its role."""
+    value = _as_data(value)
     if isinstance(value, Items) and len(value.items) == 2:
         role = static(value.items[0].get())
         return role if role in ROLES or role == "placeholder" else None
@@ -115,7 +158,7 @@ def _body(record: Record) -> Lazy | None:
 
 def content_of(given: Lazy, draft: Draft, separator: str = "\n", depth: int = 0) -> Lazy:
     """The text of a message that may be made of parts. Images and files are noted and left out."""
-    value = given.get()
+    value = _as_data(given.get())
     if depth > _MAX_NESTING or not draft.frame.world.spend():
         return given
     if isinstance(value, Record) and (body := _body(value)) and not _is_attachment(value):

@@ -13,7 +13,7 @@ Alternatives are separated by spaces, and the first that is given wins.
 from collections.abc import Iterator, Mapping
 
 from scanner.resolver import objects
-from scanner.resolver.values import Args, Foreign, Instance, Lazy, Opaque, Record, is_none, ready
+from scanner.resolver.values import Args, Foreign, Instance, Items, Lazy, Opaque, Record, is_none, ready
 from scanner.resolver.world import Frame
 
 
@@ -67,6 +67,10 @@ def field(holder: Lazy, key: str, frame: Frame) -> Lazy | None:
     match value:
         case Record():
             return _entry(value.entries, key)
+        case Items() if key.isdecimal():
+            return value.items[int(key)] if int(key) < len(value.items) else None
+        case Foreign(args=Args() as args) if key.isdecimal():
+            return args.get(int(key))
         case Foreign(args=Args() as args):
             return _entry(value.assigned, key) or _entry(args.options().entries, key)
         case Instance():

@@ -64,8 +64,11 @@ class Site(Shape):
     default_model: str = ""
     endpoint: str = ""
     system: str = ""
-    messages: str = ""  # text for the user's message, or a list of messages
+    history: str = ""  # messages that come before the rest
+    messages: str = ""  # a list of messages
+    text: str = ""  # the user's message, or a list of messages; a run-time value here is taken for text
     tools: str = "tools"
+    servers: str = ""  # sources of tools that are listed only at run time, such as MCP servers
     schema: str = ""
     settings: str = "."
     links: str = ""  # all that match, not only the first

@@ -14,7 +14,7 @@ from scanner.reading.draft import Draft
 from scanner.reading.select import select_all
 from scanner.reading.shapes import Catalog, Framework, Site
 from scanner.resolver import calls, conditions, flow, references
-from scanner.resolver.values import Foreign, Opaque, ready
+from scanner.resolver.values import Foreign, Opaque, ready, truth
 from scanner.resolver.world import Context, Frame, World, Worlds
 from scanner.syntax import ir
 
@@ -112,12 +112,12 @@ def _read_in(world: World, source: Source, site: ir.CallSite, catalog: Catalog) 
     call = calls.called(callee, calls.arguments(site, frame))
     framework, shape = catalog.site(call) or (None, None)
     assert framework and shape
-    draft = Draft(frame, catalog, call.calls[-1][1].where)
+    draft = Draft(frame, catalog, call.calls[-1][1].where, site.target)
     if shape.kind != "call":
         call = _as_amended(call, site, frame)
     if not _fill(draft, call, shape):
         return None
-    variant = None if shape.kind == "workflow" else variants.freeze(draft)
+    variant = None if shape.kind == "workflow" and not draft.messages else variants.freeze(draft)
     return _Reading(framework, shape, draft, variant, variants.ways_taken(draft), links.linked_spots(draft), reachable)
 
 
@@ -139,11 +139,12 @@ def _fill(draft: Draft, call: Foreign, shape: Site) -> bool:
     draft.members += select_all(call, shape.links, frame)
     for _, args in links.later_calls(draft, shape.joins):
         draft.members += [*args.positional, *args.named.values()]
-    if shape.kind != "workflow":
+    if shape.kind != "workflow" or shape.system:
         _fill_request(draft, call, shape, rest or _unreadable_options(call, shape))
     if shape.read and not shape.read(call, draft):
         return False
-    if shape.kind == "agent" and all(role != "conversation" for role, _ in draft.messages):
+    is_led = shape.kind == "agent" or (shape.kind == "workflow" and draft.messages)  # as a team is by its own prompt
+    if is_led and all(role not in ("conversation", "user") for role, _ in draft.messages):
         draft.messages.append(("conversation", ready(Opaque("input", draft.where), draft.where, "input")))
     return True
 
@@ -152,7 +153,7 @@ def _unreadable_options(call: Foreign, shape: Site) -> Opaque | None:
     """In JavaScript, the options object itself may be a run-time value."""
     args = call.calls[-1][1]
     first = args.value(0)
-    takes_options = not args.where.source.python and "0" not in f"{shape.messages} {shape.model}".split()
+    takes_options = not args.where.source.python and "0" not in f"{shape.messages} {shape.text} {shape.model}".split()
     return first if takes_options and shape.model and isinstance(first, Opaque) else None
 
 
@@ -166,11 +167,16 @@ def _fill_request(draft: Draft, call: Foreign, shape: Site, rest: Opaque | None)
     settings.read_settings(draft, call, shape.settings)
     if system := draft.select(call, shape.system) or (shape.system and shape.kind == "agent" and hidden):
         messages.read_system(draft, system)
-    for selector in shape.messages.split():
-        if sent := draft.select(call, selector):
-            messages.read_messages(draft, sent, is_text="message" not in selector and "history" not in selector)
-    if shape.messages and not draft.messages and hidden:
+    if earlier := draft.select(call, shape.history):
+        messages.read_messages(draft, earlier)
+    if listed := draft.select(call, shape.messages):
+        messages.read_messages(draft, listed)
+    elif written := draft.select(call, shape.text):
+        messages.read_messages(draft, written, is_text=True)
+    elif (shape.messages or shape.text) and hidden:
         messages.read_messages(draft, hidden)
+    if (servers := draft.select(call, shape.servers)) and truth(servers.get(), python=True) is not False:
+        draft.unknown["tools from its servers"] = servers
     if offered := draft.select(call, shape.tools):
         tools.read_tools(draft, offered)
     if output := draft.select(call, shape.schema):

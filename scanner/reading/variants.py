@@ -22,7 +22,7 @@ def freeze(draft: Draft) -> Variant:
         names: dict[str, dict[str, str]] = {}
         messages = tuple(Message(role, tuple(_parts(role, given, draft, names))) for role, given in draft.messages)
         unknowns = {what: _unknown(given, draft) for what, given in draft.unknown.items()}
-    places = draft.places | ({"prompt": start} if (start := prompt_start(messages)) else {})
+    places = ({"prompt": start} if (start := prompt_start(messages)) else {}) | draft.places
     blocking, other = _limitations(draft, messages, unknowns)
     return Variant(
         messages=messages,
@@ -59,7 +59,7 @@ def prompt_start(messages: tuple[Message, ...]) -> Place | None:
     if prompt is None:
         return None
     fragments = [part for part in prompt.parts if isinstance(part, Fragment)]
-    first = next(part for part in fragments if part.text.strip())
+    first = min((part for part in fragments if part.text.strip()), key=lambda part: not part.quote)
     # A template that opens with its variables starts where it opens, not at its first word.
     opening = next((p for p in fragments if p.file == first.file and p.quote and 0 <= first.line - p.line < 20), first)
     return Place(opening.file, opening.line)
@@ -145,7 +145,7 @@ def _limitations(
         elif what == "output_schema":
             blocking.append(about("unresolved_schema", "The output schema is not known", unknown))
         elif what.startswith("tool"):
-            subject = "The tools are" if what == "tools" else f"The definition of the {what} is"
+            subject = f"The {what} are" if what.startswith("tools") else f"The definition of the {what} is"
             blocking.append(about("unresolved_tools", f"{subject} not known", unknown))
         else:
             subject = "Further arguments are not known" if what == "settings" else f"{what} is not known"

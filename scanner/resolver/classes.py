@@ -89,6 +89,8 @@ def attribute(owner: Instance | Class, name: str, unknown: Opaque, frame: Frame)
 
 
 def _instance_attribute(instance: Instance, name: str, unknown: Opaque, frame: Frame) -> Value:
+    if supplied := _from_decorator(instance, name, unknown, frame):
+        return supplied
     ancestors = own_lineage(instance.of)
     value = _initial(instance, ancestors, name, unknown, frame)
     if value is None or (isinstance(value, Opaque) and value.usually_empty) or truth(value, python=True) is False:
@@ -105,6 +107,18 @@ def _instance_attribute(instance: Instance, name: str, unknown: Opaque, frame: F
         # An empty list or None that other code fills is run-time state.
         return replace(unknown, usually_empty=True) if _is_changed(ancestors, name) else value
     return _from_library_base(instance, name, unknown, frame)
+
+
+def _from_decorator(instance: Instance, name: str, unknown: Opaque, frame: Frame) -> Value | None:
+    """A framework's class decorator may supply attributes. It is asked as if for `decorator().name(instance)`."""
+    args = Args(unknown.where, (ready(instance, unknown.where),))
+    for expr in instance.of.scope.decorators:
+        decorator = evaluate.evaluate(expr, instance.of.outer)
+        if isinstance(decorator, Foreign):
+            asked = Foreign(decorator.package, f"{decorator.path}().{name}()", ((name, args),))
+            if supplied := frame.world.context.compute(asked, frame):
+                return supplied
+    return None
 
 
 def _initial(instance: Instance, ancestors: list[Class], name: str, unknown: Opaque, frame: Frame) -> Value | None:

@@ -72,6 +72,17 @@ def dollars(template: Text, lookup: Lookup, where: Where) -> Value:
     return _fill(template, "dollar", _DOLLAR, fill, where)
 
 
+def placeholders(given: Lazy, field: re.Pattern[str]) -> Lazy:
+    """A framework's own way to mark where run-time values go. Whatever `field` does not match stays as it is."""
+    template, where = given.get(), given.where
+    if not isinstance(template, Text):
+        return given
+    filled = _fill(
+        template, "placeholder", field, lambda match, _: field_value(match["field"], lambda _: None, where), where
+    )
+    return ready(filled, where, given.name)
+
+
 def _fill(
     template: Text,
     syntax: str,

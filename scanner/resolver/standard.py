@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Callable
 from dataclasses import replace
 
+from scanner.prompts import Fragment
 from scanner.resolver import (
     calls,
     conditions,
@@ -143,14 +144,18 @@ def _on_object(method: str) -> Implementation:
     return call
 
 
-def _starts_static(data: Record) -> bool:
+def _starts_static(data: Value) -> bool:
     """Most of what is dumped is run-time data, which its first entry shows."""
-    return not any(isinstance(entry.get(), Opaque | Foreign | Instance) for entry in list(data.entries.values())[:1])
+    first = list(data.entries.values())[:1] if isinstance(data, Record) else []
+    return not any(isinstance(entry.get(), Opaque | Foreign | Instance) for entry in first)
 
 
 def _to_json(args: Args, frame: Frame) -> Value | None:
     python = frame.source.python
-    if isinstance(given := args.value(0), Record) and not frame.world.briefly(lambda: _starts_static(given)):
+    if args.positional:
+        frame.world.dumped[args.where] = args.positional[0]
+    given = args.value(0)
+    if isinstance(given, Record) and not frame.world.briefly(lambda: _starts_static(given)):
         return None
     try:
         data = plain(given)
@@ -163,6 +168,16 @@ def _to_json(args: Args, frame: Frame) -> Value | None:
     separators = None if python or indent else (",", ":")
     dumped = json.dumps(data, indent=indent and min(indent, 10), ensure_ascii=bool(ascii_only), separators=separators)
     return made_up(dumped, args.where)
+
+
+def before_dumping(given: Lazy, frame: Frame) -> Lazy | None:
+    """The data that a JSON text was made from."""
+    value = given.get()
+    first = value.parts[0] if isinstance(value, Text) and value.parts else None
+    spot = (first.file, first.start) if isinstance(first, Fragment) else None
+    if isinstance(value, Opaque):
+        spot = value.where.source.path, value.where.start
+    return next((data for where, data in frame.world.dumped.items() if (where.source.path, where.start) == spot), None)
 
 
 def _partial(args: Args, frame: Frame) -> Value:
@@ -274,6 +289,7 @@ FUNCTIONS = _table(
         "functools.cache functools.lru_cache react.cache react.useCallback langsmith/traceable.traceable": _wrapper,
         "langsmith.wrappers.wrap_openai langsmith.wrappers.wrap_anthropic langsmith/wrappers.wrapOpenAI": _first,
         "braintrust.wrap_openai braintrust.wrapOpenAI langfuse.observeOpenAI @langfuse/openai.observeOpenAI": _first,
+        "instructor.patch instructor.from_openai instructor.from_anthropic instructor.from_groq": _first,
         "react.useMemo": lambda args, frame: calls.apply(args.value(0), Args(args.where), frame),
         "react.useState": _hook_state,
     }

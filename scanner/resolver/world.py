@@ -52,6 +52,7 @@ class World:
     assumed: dict[str, object] = field(default_factory=dict)  # what run-time subjects equal in this world
     outcomes: dict[str, bool] = field(default_factory=dict)  # of the conditions that the source leaves open
     samples: dict[tuple[str, int], Sample] = field(default_factory=dict)  # by the literal's file and start
+    dumped: dict[Where, Lazy] = field(default_factory=dict)  # what each call of json.dumps was given
     frames: dict[tuple[str, int], "Frame"] = field(default_factory=dict)
     settled_tests: int = 0
     exploring: bool = True

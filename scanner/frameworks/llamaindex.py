@@ -1,0 +1,95 @@
+"""LlamaIndex: its agents, agent workflows, and direct calls of an LLM object."""
+
+from scanner.reading import messages, models
+from scanner.reading.draft import Draft
+from scanner.reading.select import select
+from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape
+from scanner.resolver import formatting, methods
+from scanner.resolver.values import Foreign, Text, Value, ready
+from scanner.resolver.world import Frame
+
+_MODELS = {
+    "OpenAI": ("openai", "gpt-3.5-turbo"),
+    "OpenAIResponses OpenAILike OpenAIMultiModal": ("openai", ""),
+    "AzureOpenAI": ("azure", ""),
+    "Anthropic": ("anthropic", ""),
+    "Gemini GoogleGenAI": ("google", ""),
+    "Groq": ("groq", ""),
+    "MistralAI": ("mistral", ""),
+    "Ollama": ("ollama", ""),
+    "Bedrock BedrockConverse": ("bedrock", ""),
+    "OpenRouter": ("openrouter", ""),
+    "LiteLLM LLM FunctionCallingLLM": ("", ""),
+}
+
+
+def _formatted(call: Foreign, frame: Frame) -> Value | None:
+    return _filled(Foreign(call.package, call.path, call.calls[:1]), call, frame)
+
+
+def _filled(template: Foreign, call: Foreign, frame: Frame) -> Value | None:
+    source = select(template, "template 0", frame)
+    if source is None or not isinstance(written := source.get(), Text):
+        return None
+    return formatting.braces(written, methods.lookup_in(call.calls[-1][1]), source.where)
+
+
+def _read_call(call: Foreign, draft: Draft) -> bool:
+    """Only a call on an LLM object counts: engines and agents have methods of the same names."""
+    built = models.built_model(models.receiver_of(call), draft)
+    if built:
+        models.read_model_object(draft, *built)
+    elif ".Settings.llm." in call.path:
+        draft.unknown["model"] = ready(call, draft.where, "Settings.llm")
+    else:
+        return False
+    if "predict" in call.name and (
+        prompt := draft.select(call, "prompt 1" if "structured" in call.name else "prompt 0")
+    ):
+        template = prompt.get()
+        filled = _filled(template, call, draft.frame) if isinstance(template, Foreign) else None
+        messages.read_messages(draft, ready(filled, prompt.where) if filled else prompt, is_text=True)
+    return True
+
+
+LLAMAINDEX = Framework(
+    name="llamaindex",
+    packages="llama_index",
+    sites=(
+        Site(
+            kind="agent",
+            calls="FunctionAgent ReActAgent CodeActAgent from_tools from_tools_or_functions",
+            name="name",
+            model="llm",
+            system="system_prompt context",
+            tools="tools tools_or_functions 0",
+            schema="output_cls",
+        ),
+        Site(kind="agent", calls="as_chat_engine", model="llm", system="system_prompt", sends="system_prompt"),
+        Site(kind="workflow", calls="AgentWorkflow", links="agents 0"),
+        Site(
+            kind="call", calls="chat achat stream_chat astream_chat", model="", messages="messages 0", read=_read_call
+        ),
+        Site(
+            kind="call",
+            calls="complete acomplete stream_complete astream_complete",
+            model="",
+            text="prompt 0",
+            read=_read_call,
+        ),
+        Site(kind="call", calls="predict apredict", model="", read=_read_call),
+        Site(
+            kind="call",
+            calls="structured_predict astructured_predict",
+            model="",
+            schema="output_cls 0",
+            read=_read_call,
+        ),
+    ),
+    models=tuple(
+        ModelShape(calls=calls, provider=provider, default_model=default)
+        for calls, (provider, default) in _MODELS.items()
+    ),
+    tools=(ToolShape(calls="FunctionTool.from_defaults", parameters="fn_schema", function="fn async_fn 0"),),
+    computed={"PromptTemplate().format": _formatted},
+)
