@@ -75,16 +75,31 @@ class Component(Struct, frozen=True):
         return tuple(dict.fromkeys(notice for variant in self.variants for notice in variant.limitations))
 
 
+class Hint(Struct, frozen=True):
+    """Another system whose context may belong to this one. Nothing is ever carried over on a hint."""
+
+    relation: Literal["resembles", "split_from", "absorbed"]
+    system: str  # its id
+    name: str
+
+    @property
+    def message(self) -> str:
+        verb = {"resembles": "May be a new version of", "split_from": "Split from", "absorbed": "Took in"}
+        return f"{verb[self.relation]} {self.name} ({self.system})."
+
+
 class System(Struct, frozen=True):
     id: str
     name: str
     components: tuple[Component, ...]
+    hints: tuple[Hint, ...] = ()
 
 
 class Inventory(Struct, frozen=True):
     systems: tuple[System, ...]
     warnings: tuple[Notice, ...] = ()
     skipped: dict[str, str] = {}  # files that could matter but were not read, each with its blob id
+    unseen: tuple[System, ...] = ()  # vanished systems as they last were, the most recently seen first
 
     def components(self) -> Iterator[tuple[System, Component]]:
         return ((system, component) for system in self.systems for component in system.components)
