@@ -19,10 +19,8 @@ class Fragment(Struct, frozen=True, tag=True, omit_defaults=True):
     line: int  # of the first character
     start: int  # byte offsets, see scanner.encoding
     end: int
-    quote: (
-        str  # how the literal opens, such as ' or f""" or `; or "file", "yaml" and the scalar's style, such as "yaml|"
-    )
-    template: str = ""  # the template syntax that the text is read as afterwards: "format", "percent", "dollar", "jinja", "placeholder"
+    quote: str  # how the literal opens, such as ' or f""" or `; or "file"; or "yaml" and its style, as in "yaml|"
+    template: str = ""  # what reads the text afterwards: "format", "percent", "dollar", "jinja" or "placeholder"
 
     @property
     def verbatim(self) -> bool:
@@ -43,6 +41,7 @@ class Unknown(Struct, frozen=True, tag=True):
     file: str
     line: int
     source: str  # digest of the code behind it, so that a change there is still noticed
+    name: str = ""  # what the code calls the value
 
 
 Part = Fragment | Hole | Unknown

@@ -9,7 +9,7 @@ from scanner.identity import carry_over
 from scanner.imports import Imports
 from scanner.inventory import Inventory
 from scanner.project import Project, words_of
-from scanner.snapshot import Limits, Selection, take_snapshot
+from scanner.snapshot import DEFAULT_LIMITS, Limits, Selection, take_snapshot
 from scanner.syntax.parsers import Parsers
 from scanner.systems import group
 from scanner.trees import Tree
@@ -20,11 +20,13 @@ def scan(
     *,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    tests: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
     previous: Inventory | None = None,
     cache: Path | None = None,
 ) -> Inventory:
     """`previous` is an earlier inventory of the same project, whose ids are kept."""
-    snapshot = take_snapshot(tree, Selection(include, exclude), Limits())
+    snapshot = take_snapshot(tree, Selection(include, exclude, tests), limits)
     snapshot.load(snapshot.code)
     with Parsers() as parsers:
         project = Project(snapshot, parsers, {path: words_of(snapshot.content(path) or b"") for path in snapshot.code})

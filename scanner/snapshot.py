@@ -27,6 +27,9 @@ class Limits:
     total_bytes: int = 20_000_000
 
 
+DEFAULT_LIMITS = Limits()
+
+
 @dataclass(frozen=True)
 class Selection:
     include: Sequence[str] = ()  # patterns as in .gitignore

@@ -123,7 +123,7 @@ def _unknown(given: Lazy, draft: Draft) -> Unknown:
         reason = f"{given.name or value.name or 'it'} is only known at run time"
     else:
         reason = f"{given.name or 'it'} depends on values that are only known at run time"
-    return Unknown(reason, where.place.file, where.place.line, digests.of_unknown(given, draft))
+    return Unknown(reason, where.place.file, where.place.line, digests.of_unknown(given, draft), given.name)
 
 
 def _limitations(
