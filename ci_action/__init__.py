@@ -1,0 +1,1 @@
+"""The GitHub Action: fetch the change, run the pipeline, write the summary, annotations and outputs."""

@@ -1,0 +1,1 @@
+"""Finds the prompt edit that caused a regression, and takes it back in the source."""

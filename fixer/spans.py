@@ -31,6 +31,7 @@ class Spelling:
 
     def __init__(self, message: Message, tree: Tree) -> None:
         self.atoms = atoms(message)
+        self._parts = message.parts
         paths = {part.file for part in message.parts if isinstance(part, Fragment) and part.quote}
         self._sources = {path: Source(path, content) for path, content in tree.read(paths).items()}
 
@@ -41,6 +42,11 @@ class Spelling:
         if isinstance(self.atoms[index].part, Fragment):
             return self._character(index)
         return self._hole(index, after=True) or self._hole(index, after=False) or self._operand(index)
+
+    def emptied(self) -> Span | None:
+        """The literal of a message that has no atom left to point at it."""
+        part = self._parts[0] if self._parts and not self.atoms else None
+        return self._within(part, range(part.start, part.end)) if isinstance(part, Fragment) and part.quote else None
 
     def is_blank(self, index: int) -> bool:
         return self.atoms[index].symbol.isspace()
@@ -58,6 +64,9 @@ class Spelling:
             inner = range(part.start, part.end)
         else:
             return None
+        return self._within(part, inner)
+
+    def _within(self, part: Fragment, inner: range) -> Span:
         source = self._sources[part.file]
         return Span(source, inner, source.literal(part.start), source.expression(part.start), part.quote, part.template)
 

@@ -155,7 +155,9 @@ def _spelled_anew(base: Spelling, head: Spelling, edit: Edit) -> Iterator[list[S
         if cuts is None:
             continue
         sites = (
-            [(head.span(now.start), True)] if now else [(head.span(now.start - 1), False), (head.span(now.start), True)]
+            [(head.span(now.start), True)]
+            if now
+            else [(head.span(now.start - 1), False), (head.span(now.start) or head.emptied(), True)]
         )
         for (site, at_start), break_lines in product(sites, (True, False)):
             if site and site.inner is not None:

@@ -131,6 +131,10 @@ def test_a_restored_line_takes_the_indentation_that_the_author_moved_to(fixed):
     assert fixed(base, head, "X") == encoded(py('textwrap.dedent("""\n        A.\n        X.\n        C.\n    """)'))
 
 
+def test_a_prompt_that_was_emptied_is_written_again(fixed):
+    assert fixed(py("'X one. X two.'"), py("''"), "X") == encoded(py("'X one. X two.'"))
+
+
 def test_comments_are_neither_lost_nor_doubled(fixed):
     without = ts('[\n    "A.",\n    // about C\n    "C.",\n  ].join("\\n")')
     within = ts('[\n    "A.",\n    "X.",\n    // about C\n    "C.",\n  ].join("\\n")')
