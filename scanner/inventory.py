@@ -100,6 +100,7 @@ class Inventory(Struct, frozen=True):
     warnings: tuple[Notice, ...] = ()
     skipped: dict[str, str] = {}  # files that could matter but were not read, each with its blob id
     unseen: tuple[System, ...] = ()  # vanished systems as they last were, the most recently seen first
+    as_scanned: tuple[System, ...] = ()  # those that the library overrides or ignores, as the scan found them
 
     def components(self) -> Iterator[tuple[System, Component]]:
         return ((system, component) for system in self.systems for component in system.components)
