@@ -1,49 +1,114 @@
 """Carries ids over from an earlier inventory, so that a system stays itself while its code changes."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from scanner.inventory import Component, Inventory, System
-from scanner.prompts import display
-from scanner.systems import short_id
+from scanner.grouping import grouped
+from scanner.ids import NewIds
+from scanner.inventory import Hint, Inventory, System
+from scanner.matching import match
+
+MOST_UNSEEN = 500
 
 
-def _wording(component: Component) -> tuple[str, ...]:
-    return tuple(display(message.parts) for variant in component.variants for message in variant.messages)
+def carry_over(previous: Inventory, systems: Sequence[System]) -> tuple[System, ...]:
+    """The systems of a new scan, with the ids that they and their components had before."""
+    present = {each.id: each for _, each in previous.components()}
+    # A system that another took in lists components that are still present.
+    unseen = {each.id: each for system in previous.unseen[::-1] for each in system.components if each.id not in present}
+    found = sorted((each for system in systems for each in system.components), key=lambda each: (each.file, each.line))
+    sure, likely = match(list(present.values()), list(unseen.values()), found)
+    new_ids = NewIds([*present, *unseen])
+    ids = {each.id: sure.get(each.id) or new_ids.for_component(each) for each in found}
+    carried = keep_system_ids(previous, [_with_component_ids(system, ids) for system in systems])
+    return _with_resemblances(previous, carried, {ids[new]: old for new, old in likely.items()})
 
 
-# From the surest evidence to the weakest. A key pairs two components only if no other has it on either side.
-_KEYS: tuple[Callable[[Component], Hashable], ...] = (
-    lambda each: (each.file, each.symbol, each.name, _wording(each)),
-    lambda each: (each.file, each.kind, _wording(each)),
-    lambda each: (each.file, each.symbol, each.kind),
-    lambda each: (each.kind, each.symbol, each.name, _wording(each)),
-    lambda each: each.id,
-)
+def keep_system_ids(previous: Inventory, systems: Sequence[System]) -> tuple[System, ...]:
+    """Give ids and hints to systems, however they were grouped, whose components already have their lasting ids."""
+    homes = {each.id: number for number, system in enumerate(systems) for each in system.components}
+    claims = _claims(previous, systems, homes)
+    continued = {rivals[0].id for rivals in claims.values()}
+    known = {system.id for system in _everything(previous)}
+    gone, owners, new_ids = known - continued, _owners(previous.systems), NewIds(known)
+    present = {system.id for system in previous.systems}
+    kept = []
+    for number, system in enumerate(systems):
+        if number in claims:
+            earlier, *losers = claims[number]
+            system_id = earlier.id
+            hints = [hint for hint in earlier.hints if hint.system in gone]
+            hints += [Hint("absorbed", each.id, each.name) for each in losers if each.id in present]
+        else:
+            system_id = new_ids.for_system(system.components[0])
+            sources = (owners[each.id] for each in system.components if each.id in owners)
+            hints = [Hint("split_from", each.id, each.name) for each in sources]
+        kept.append(replace(system, id=system_id, hints=tuple(dict.fromkeys(hints))))
+    return tuple(kept)
 
 
-def carry_over(previous: Inventory, systems: tuple[System, ...]) -> tuple[System, ...]:
-    old = [component for _, component in previous.components()]
-    new = [component for system in systems for component in system.components]
-    ids: dict[str, str] = {}
-    for key in _KEYS:
-        before, after = Counter(map(key, old)), Counter(map(key, new))
-        partners = {key(each): each.id for each in old if before[key(each)] == after[key(each)] == 1}
-        ids |= {each.id: partners[key(each)] for each in new if key(each) in partners}
-        old, new = [each for each in old if key(each) not in partners], [each for each in new if each.id not in ids]
-    owners = {component.id: system.id for system, component in previous.components()}
-    ids |= {each.id: short_id(each.id, len(owners)) if each.id in owners else each.id for each in new}
-    taken: set[str] = set()
-    carried = []
+def not_seen(previous: Inventory, systems: Iterable[System]) -> tuple[System, ...]:
+    """The earlier systems that none of these continues, the most recently seen first."""
+    present = {system.id for system in systems}
+    return tuple(system for system in _everything(previous) if system.id not in present)[:MOST_UNSEEN]
+
+
+def _everything(inventory: Inventory) -> tuple[System, ...]:
+    return *inventory.systems, *inventory.unseen
+
+
+def _owners(systems: Sequence[System]) -> dict[str, System]:
+    """The first system to list each component."""
+    return {each.id: system for system in systems[::-1] for each in system.components}
+
+
+def _with_component_ids(system: System, ids: dict[str, str]) -> System:
+    members = (replace(c, id=ids[c.id], links=tuple(sorted(ids[link] for link in c.links))) for c in system.components)
+    return replace(system, components=tuple(members))
+
+
+def _claims(previous: Inventory, systems: Sequence[System], homes: dict[str, int]) -> dict[int, list[System]]:
+    """For each new system's position, the earlier systems that live on in it. The first gives it its id."""
+    taken_in = set(_owners(previous.unseen))
+    claims = []
+    for is_unseen, side in enumerate((previous.systems, previous.unseen)):
+        for earlier in side:
+            home = _heir(earlier, homes, set() if is_unseen else taken_in)
+            if home is not None:
+                members = [each.id for each in earlier.components if homes.get(each.id) == home]
+                # The largest part, then one that was present, then the one that leads the whole.
+                rank = -len(members), is_unseen, systems[home].components[0].id not in members
+                claims.append((rank, home, earlier))
+    by_home = grouped(sorted(claims, key=lambda claim: claim[0]), lambda claim: claim[1])
+    return {home: [earlier for _, _, earlier in rivals] for home, rivals in by_home.items()}
+
+
+def _heir(system: System, homes: dict[str, int], taken_in: set[str]) -> int | None:
+    """Where most of it went, if that part has its entry point or half of its members.
+
+    Members that it took in from another system count last, so that undoing a merge gives both their ids back.
+    """
+    members = [each.id for each in system.components]
+    own = [member for member in members if member not in taken_in]
+    for voters in (own, members):
+        votes = Counter(homes[member] for member in voters if member in homes)
+        for home, count in votes.most_common():  # a tie goes to the entry point, which is listed first
+            if 2 * count >= len(voters) or homes.get(members[0]) == home:
+                return home
+    return None
+
+
+def _with_resemblances(previous: Inventory, systems: tuple[System, ...], likely: dict[str, str]) -> tuple[System, ...]:
+    owners = _owners(_everything(previous))
+    known = {system.id for system in _everything(previous)}
+    gone = known - {system.id for system in systems}
+    hinted = []
     for system in systems:
-        members = tuple(
-            replace(c, id=ids[c.id], links=tuple(sorted(ids[link] for link in c.links))) for c in system.components
-        )
-        votes = Counter(owners[each.id] for each in members if each.id in owners and owners[each.id] not in taken)
-        fresh = short_id("system", members[0].id, *([len(owners)] if members[0].id in owners else []))
-        system_id = votes.most_common(1)[0][0] if votes else fresh
-        taken.add(system_id)
-        carried.append(System(system_id, system.name, members))
-    return tuple(carried)
+        resembled = (owners[likely[each.id]] for each in system.components if each.id in likely)
+        best = next((each for each in resembled if each.id in gone), None)
+        is_unexplained = system.id not in known and not system.hints
+        hints = (Hint("resembles", best.id, best.name),) if best and is_unexplained else system.hints
+        hinted.append(replace(system, hints=hints))
+    return tuple(hinted)
