@@ -2,9 +2,9 @@
 
 import json
 
-from scanner.document import inventory_document, read_inventory
-from sqlalchemy import Engine, select, update
+from sqlalchemy import ColumnElement, Engine, select, update
 
+from scanner.document import inventory_document, read_inventory
 from scanner.inventory import Inventory
 from store.database import insert
 from store.tables import inventories, repositories
@@ -28,11 +28,16 @@ def save_inventory(database: Engine, repository_id: int, sha: str, inventory: In
 
 
 def current_inventory(database: Engine, repository_id: int) -> Inventory | None:
-    query = (
-        select(inventories.c.document)
-        .join(repositories)
-        .where(repositories.c.id == repository_id, inventories.c.sha == repositories.c.tip)
-    )
+    return _read(database, repository_id, inventories.c.sha == repositories.c.tip)
+
+
+def nearest_inventory(database: Engine, repository_id: int, sha: str) -> Inventory | None:
+    """That of the commit itself if it was scanned, since the default branch may have drifted far from it."""
+    return _read(database, repository_id, inventories.c.sha == sha) or current_inventory(database, repository_id)
+
+
+def _read(database: Engine, repository_id: int, which: ColumnElement[bool]) -> Inventory | None:
+    query = select(inventories.c.document).join(repositories).where(repositories.c.id == repository_id, which)
     with database.connect() as connection:
         document = connection.scalar(query)
     return read_inventory(document) if document else None
