@@ -1,6 +1,7 @@
 """The inventory as the JSON document that `scan --json` prints and `--previous` reads."""
 
 import json
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -62,6 +63,11 @@ def read_inventory(data: bytes) -> Inventory:
         version = document.get("schema_version") if isinstance(document, dict) else None
         if version != SCHEMA_VERSION:
             raise InputError(f"This is not an inventory of schema_version {SCHEMA_VERSION}. {cure}")
-        return msgspec.convert(document, Inventory)
+        inventory = msgspec.convert(document, Inventory)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"This is not an inventory: {error}. {cure}") from None
+    systems = [system.id for system in (*inventory.systems, *inventory.unseen)]
+    for ids in (systems, [component.id for _, component in inventory.components()]):
+        if len(set(ids)) < len(ids):
+            raise InputError(f"This inventory uses the id {Counter(ids).most_common(1)[0][0]!r} twice. {cure}")
+    return inventory

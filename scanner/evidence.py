@@ -1,11 +1,10 @@
 """What can show that two components are the same one at different times, and how much each sign counts."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-
-import msgspec
 
 from scanner.inventory import Component
 from scanner.names import is_telling, path_names
@@ -61,7 +60,7 @@ class Evidence:
     @cached_property
     def settings(self) -> Traits:
         variants = self.component.variants
-        parameters = (msgspec.json.encode(item).decode() for v in variants for item in v.parameters.items())
+        parameters = (json.dumps(item) for v in variants for item in v.parameters.items())
         return frozenset([*(f"model:{v.model}" for v in variants if v.model), *parameters])
 
     @cached_property

@@ -22,12 +22,12 @@ def carry_over(previous: Inventory, systems: Sequence[System]) -> tuple[System, 
     sure, likely = match(list(present.values()), list(unseen.values()), found)
     new_ids = NewIds([*present, *unseen])
     ids = {each.id: sure.get(each.id) or new_ids.for_component(each) for each in found}
-    carried = keep_system_ids(previous, [_with_component_ids(system, ids) for system in systems])
+    carried = _with_system_ids(previous, [_with_component_ids(system, ids) for system in systems])
     return _with_resemblances(previous, carried, {ids[new]: old for new, old in likely.items()})
 
 
-def keep_system_ids(previous: Inventory, systems: Sequence[System]) -> tuple[System, ...]:
-    """Give ids and hints to systems, however they were grouped, whose components already have their lasting ids."""
+def _with_system_ids(previous: Inventory, systems: Sequence[System]) -> tuple[System, ...]:
+    """A system follows its components, which have their lasting ids by now."""
     homes = {each.id: number for number, system in enumerate(systems) for each in system.components}
     claims = _claims(previous, systems, homes)
     continued = {rivals[0].id for rivals in claims.values()}

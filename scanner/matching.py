@@ -1,7 +1,7 @@
 """Pairs the components of a scan with those of an earlier one. What is not clearly the same stays unpaired."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from scanner.inventory import Component
 from scanner.positions import Gap, gaps
 
 _MARGIN = 0.4  # of closeness, by which a partner must beat every rival
-_WORTH_A_HINT = 3.5  # closeness: the same file and a little more
+_WORTH_A_HINT = 2.5  # closeness: the same file will do
 # The overlap of wording that is enough by itself.
 _ALIKE_IN_ONE_FILE = 0.4
 _ALIKE_ANYWHERE = 0.6
@@ -81,10 +81,15 @@ def _pair_changed(old: list[Evidence], new: list[Evidence], pairs: Pairs, *, ret
         candidates = list(_Judge(old, new, pairs, open_gaps, returning).candidates())
         found = _clear_winners(candidates) or _in_order(open_gaps)
         if not found or not rounds_left:
-            worthy = (each for each in candidates if each.sure or (each.score >= _WORTH_A_HINT and not returning))
+            worthy = (each for each in candidates if each.sure or (_is_likely(each) and not returning))
             return {each.new: each.old for each in sorted(worthy, key=lambda each: (each.sure, each.score))}
         pairs |= found
     return {}
+
+
+def _is_likely(candidate: _Candidate) -> bool:
+    alike = overlap(candidate.old.phrases, candidate.new.phrases)
+    return candidate.score >= _WORTH_A_HINT or alike >= _ALIKE_IN_ONE_FILE
 
 
 def _sole_occupants(found: list[Gap]) -> Pairs:
@@ -109,9 +114,9 @@ class _Judge:
 
     def __init__(self, old: list[Evidence], new: list[Evidence], pairs: Pairs, found: list[Gap], returning: bool):
         taken = set(pairs.values())
-        self.old = [each for each in old if each not in taken]
-        self.new = [each for each in new if each not in pairs]
         self.gap = {each: number for number, gap in enumerate(found) for each in (*gap.old, *gap.new)}
+        self.old = self._less_twins(each for each in old if each not in taken)
+        self.new = self._less_twins(each for each in new if each not in pairs)
         ids = _ids(pairs)
         kept = set(ids.values())
         self.links = {each: frozenset(kept.intersection(each.component.links)) for each in self.old}
@@ -122,6 +127,11 @@ class _Judge:
             self.common = frozenset(trait for each in taken for trait in chain(each.phrases, each.abilities))
         # A name may be used again for something else, long after its first bearer has gone.
         self.unique = set() if returning else _unique_handles(old) & _unique_handles(new)
+
+    def _less_twins(self, side: Iterable[Evidence]) -> list[Evidence]:
+        """Identical calls in one function would tie for ever. The first goes ahead, and the rest follow it in order."""
+        twins = grouped(side, lambda each: each if each in self.gap else (each.place, each.request))
+        return [first for first, *_ in twins.values()]
 
     def candidates(self) -> Iterator[_Candidate]:
         holders: dict[Hashable, list[Evidence]] = {}
@@ -141,7 +151,7 @@ class _Judge:
 
     def _clues(self, each: Evidence) -> Iterator[Hashable]:
         file, symbol, _, name = each.place
-        yield from chain(each.phrases - self.common, each.abilities, each.inputs, each.handles)
+        yield from chain(each.phrases, each.abilities, each.inputs, each.handles)
         yield from (("link", link) for link in self.links[each])
         yield from (("path", end, symbol, name) for end in each.path_ends)
         yield from (("file", file), ("request", each.request), ("request in", each.request, symbol))
@@ -167,7 +177,9 @@ class _Judge:
             return True
         if same_file and old.abilities == new.abilities and old.abilities - self.common:
             return True
-        alike = overlap(old.phrases - self.common, new.phrases - self.common)
+        # A copy has no wording of its own, and is known by all of it within its file.
+        common = frozenset() if same_file and old.phrases <= self.common else self.common
+        alike = overlap(old.phrases - common, new.phrases - common)
         return alike >= (_ALIKE_IN_ONE_FILE if same_file else _ALIKE_ANYWHERE)
 
 
