@@ -57,8 +57,8 @@ class ModelAccess:
         if model.provider not in PROVIDERS:
             return (
                 f"Pullbench cannot call {model.provider} models such as {model.name}, and never substitutes another. "
-                f"It calls {', '.join(PROVIDERS)} and local models. Review this change yourself, or leave the file out "
-                "with `exclude` in .pullbench/config.yaml."
+                f"It calls {', '.join(PROVIDERS)} and local models. Review this change yourself, or put `ignore: true` "
+                "in a library file for this prompt on the target branch."
             )
         if model.provider not in self.endpoints:
             return (

@@ -1,9 +1,10 @@
-"""Reads one library file: a system's purpose, rules and cases."""
+"""Reads one library file: a system's purpose, rules, cases and overrides."""
 
 from dataclasses import dataclass
 
-from bench.assertions import ASSERTIONS
+from bench import overrides
 from bench.cases import JUDGE, Case, Expectation
+from bench.overrides import Overrides
 from bench.yaml_nodes import Node, read_yaml
 
 
@@ -15,11 +16,14 @@ class LibraryFile:
     purpose: str
     rules: tuple[str, ...]
     cases: tuple[Case, ...]
+    overrides: Overrides
 
 
-def read_library_file(path: str, content: bytes) -> LibraryFile:
+def read_library_file(path: str, content: bytes, *, for_bench: bool = True) -> LibraryFile:
+    """A scan needs neither the cases nor a check of the schemas, whose libraries take long to load."""
     root = read_yaml(path, content)
-    fields = root.fields("a library file", ("system", "component", "purpose", "rules", "cases"))
+    overrides.refuse_addresses(root)
+    fields = root.fields("a library file", ("system", "component", "purpose", "rules", "cases", *overrides.KEYS))
     if "system" not in fields:
         raise root.error("`system` is missing. Add it, with a name or a file that `pullbench scan` lists.")
     for name in ("system", "component"):
@@ -27,8 +31,11 @@ def read_library_file(path: str, content: bytes) -> LibraryFile:
             fields[name].text(f"`{name}`")
     purpose = fields["purpose"].text("`purpose`", may_be_empty=True).strip() if "purpose" in fields else ""
     rules = tuple(dict.fromkeys(node.text("a rule").strip() for node in _listed(fields, "rules")))
-    cases = tuple(_case(node) for node in _listed(fields, "cases"))
-    return LibraryFile(path, fields["system"], fields.get("component"), purpose, rules, cases)
+    cases = tuple(_case(node) for node in _listed(fields, "cases") if for_bench)
+    asked = overrides.read_overrides(fields)
+    if for_bench:
+        overrides.check_schemas(asked)
+    return LibraryFile(path, fields["system"], fields.get("component"), purpose, rules, cases, asked)
 
 
 def _listed(fields: dict[str, Node], name: str) -> list[Node]:
@@ -52,6 +59,8 @@ def _case(node: Node) -> Case:
 
 
 def _expectations(node: Node) -> list[Expectation]:
+    from bench.assertions import ASSERTIONS
+
     expectations = []
     for kind, value in node.fields("an expectation", (*ASSERTIONS, JUDGE)).items():
         try:

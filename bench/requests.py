@@ -38,11 +38,12 @@ def model_of(variant: Variant) -> Model:
         # The URL is left out because it can hold a password.
         raise NoEvidence(
             "The code names its own endpoint, and Pullbench sends nothing to an address that a repository chooses. "
-            "Let the client take its address from the environment, as with OPENAI_BASE_URL."
+            "Let the client take its address from the environment, as with OPENAI_BASE_URL, or put `ignore: true` "
+            "in a library file for this prompt on the target branch."
         )
     name = variant.model or (None if "model" in variant.unknowns else variant.default_model)
     if not name or not variant.provider:
-        raise NoEvidence("The model could not be read from the code. Name it in a constant, or give it a default.")
+        raise NoEvidence("The model could not be read from the code. Supply it with `model` in a library file.")
     return Model(variant.provider, name)
 
 
@@ -52,8 +53,8 @@ def check_sendable(variant: Variant) -> Model:
         for part in message.parts:
             if isinstance(part, Unknown):
                 raise NoEvidence(
-                    f"Part of the prompt could not be read at {part.file}:{part.line} ({part.reason}). Build it from "
-                    "literals and variables, or review this change yourself."
+                    f"Part of the prompt could not be read at {part.file}:{part.line} ({part.reason}). Supply its "
+                    "text under `vars` in a library file, or review this change yourself."
                 )
     model = model_of(variant)
     if not variant.eligible:

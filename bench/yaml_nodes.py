@@ -49,6 +49,12 @@ class Node:
             raise self.error(f"{what} is empty. Give it a value, in quotes if it starts with `#`.")
         return self.value
 
+    def flag(self, key: str) -> bool:
+        word = self.text(f"`{key}`").strip().lower()
+        if word not in ("true", "false", "yes", "no", "on", "off"):
+            raise self.error(f"`{key}` must be true or false.")
+        return word in ("true", "yes", "on")
+
     def items(self) -> "list[Node]":
         """A lone value counts as a list of one, and no value as an empty list."""
         if self.blank:

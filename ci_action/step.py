@@ -12,6 +12,7 @@ from bench.access import model_access
 from ci_action.commands import command, commands_stopped
 from ci_action.event import read_change
 from ci_action.history import fetch_commits
+from pipeline.inventory import scan_limits
 from pipeline.render.annotations import report_annotations
 from pipeline.render.document import report_document
 from pipeline.render.inert import escape, plain
@@ -43,7 +44,7 @@ def run_step(environ: Mapping[str, str], cache: Path) -> int:
     try:
         with commands_stopped():
             report = _review(environ, cache)
-            Console(width=120).print(report_view(report))
+            Console(width=120).print(report_view(report), crop=False)
     except InputError as error:
         print(command("error", plain(str(error)), title="Pullbench could not run"))
         _append(environ["GITHUB_STEP_SUMMARY"], f"**Pullbench could not run.** {escape(str(error))}\n")
@@ -57,7 +58,7 @@ def run_step(environ: Mapping[str, str], cache: Path) -> int:
 
 
 def _review(environ: Mapping[str, str], cache: Path) -> Report:
-    access = model_access(environ)
+    access, limits = model_access(environ), scan_limits(environ)
     checkout = Path(environ["GITHUB_WORKSPACE"])
     change = read_change(environ["GITHUB_EVENT_NAME"], Path(environ["GITHUB_EVENT_PATH"]))
     commits = fetch_commits(checkout, change, environ["GITHUB_SERVER_URL"], environ.get("PULLBENCH_FETCH_TOKEN", ""))
@@ -69,7 +70,9 @@ def _review(environ: Mapping[str, str], cache: Path) -> Report:
             seen.add(stage)
             print(f"{stage}...", flush=True)
 
-    return asyncio.run(review(base, head, target=target, access=access, cache=cache, progress=progress)).report
+    return asyncio.run(
+        review(base, head, target=target, access=access, limits=limits, cache=cache, progress=progress)
+    ).report
 
 
 def _annotate(report: Report) -> None:

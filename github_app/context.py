@@ -7,6 +7,7 @@ from sqlalchemy import Engine
 
 from bench.access import ModelAccess
 from github_app.client import App
+from scanner.snapshot import DEFAULT_LIMITS, Limits
 from webhooks.queue import TaskQueue
 
 
@@ -16,6 +17,7 @@ class Context:
     queue: TaskQueue
     access: ModelAccess
     cache: Path
+    limits: Limits = DEFAULT_LIMITS
 
     @property
     def database(self) -> Engine:

@@ -121,7 +121,8 @@ class _Job:
             commit_revision(clone, head),
             target=commit_revision(clone, target),
             access=_NoAccess(reason=reason) if reason else self.context.access,
-            previous=inventories.current_inventory(self.context.database, repository.id),
+            limits=self.context.limits,
+            previous=inventories.nearest_inventory(self.context.database, repository.id, base),
             cache=None if reason else self._folder,  # a fork must not write what trusted runs read
         )
 

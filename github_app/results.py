@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pipeline.needs import remedies
 from pipeline.render.annotations import Annotation, report_annotations
 from pipeline.render.inert import escape
 from pipeline.render.markdown import inventory_summary, inventory_title, report_summary, report_title
 from pipeline.report import Report, Verdict
 from scanner.inventory import Inventory
+from scanner.trees import Tree
 
 SUMMARY_BYTES = 65_535
 _NOTES_BYTES = 8_000  # of the summary, kept free for what there is to say about fixes
@@ -38,8 +40,9 @@ def failed(reason: str) -> Result:
     return Result("action_required", "Pullbench could not finish", escape(reason[:1000]))
 
 
-def scanned(inventory: Inventory) -> Result:
-    return Result("success", inventory_title(inventory), inventory_summary(inventory, SUMMARY_BYTES))
+def scanned(inventory: Inventory, tree: Tree) -> Result:
+    summary = inventory_summary(inventory, remedies(inventory, tree.files), SUMMARY_BYTES)
+    return Result("success", inventory_title(inventory), summary)
 
 
 def result_of(report: Report) -> Result:

@@ -25,6 +25,7 @@ class RepositorySettings:
     fixes: Literal["auto", "button", "off"] = "auto"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    tests: bool = False
 
 
 def yaml_files(tree: Tree) -> list[str]:
@@ -99,4 +100,5 @@ _READERS: dict[str, Any] = {
     "fixes": _fixes,
     "include": _patterns,
     "exclude": _patterns,
+    "tests": lambda node: node.flag("tests"),
 }

@@ -1,8 +1,7 @@
 """The reasons that a change cannot be judged, each with its cure."""
 
 import heapq
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import yaml
 
@@ -12,6 +11,7 @@ from bench.requests import check_sendable, misfit, slots
 from bench.results import NoEvidence
 from pipeline.changes import unread_changes
 from pipeline.config import FOLDER
+from pipeline.needs import BLOCKING_CODES, Paths, Remedy, slug
 from pipeline.report import Gap
 from scanner.inventory import Component, Inventory, Variant
 from scanner.prompts import Fragment, display
@@ -21,7 +21,11 @@ _DISTINCTIVE = 24  # characters of prompt text that would not be in a file by ch
 _LINES_SOUGHT = 50
 
 
-def unsendable(base: Variant | None, head: Variant, access: ModelAccess) -> Gap | None:
+def unsendable(base: Variant | None, head: Variant, access: ModelAccess, remedy: Remedy | None) -> Gap | None:
+    if remedy and not head.eligible:
+        reasons = dict.fromkeys(notice.message for notice in head.limitations if notice.code in BLOCKING_CODES)
+        message = f"{' '.join(reasons)} Save this as {remedy.path}, and fill it in:"
+        return Gap("unreadable", message, suggestion=remedy.yaml)
     for side, variant in (("", head), ("The base cannot be run for comparison. ", base)):
         try:
             refusal = variant and access.refusal(check_sendable(variant))
@@ -58,34 +62,21 @@ def unfilled(case: Case, base: Variant | None, head: Variant, *, required: bool)
     return Gap("unfilled", problem) if problem else None
 
 
-def no_cases(component: Component, variant: Variant, inventory: Inventory, tree: Tree, cause: str) -> Gap:
-    stem = _slug(component.title)[:60] or "cases"
-    names = (f"{FOLDER}/{stem}{f'-{n}' if n > 1 else ''}.yaml" for n in range(1, len(tree.files) + 3))
-    path = next(name for name in names if name not in tree.files and name != f"{FOLDER}/config.yaml")
-    message = f"{cause} Save this as {path}, and fill it in:"
-    return Gap("no_cases", message, suggestion=_starter(component, variant, inventory))
+def no_cases(component: Component, variant: Variant, selector: list[str], tree: Tree, cause: str) -> Gap:
+    message = f"{cause} Save this as {Paths(tree.files).fresh(component.title)}, and fill it in:"
+    return Gap("no_cases", message, suggestion="\n".join([*selector, _starter(component, variant)]))
 
 
-def _slug(title: str) -> str:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title)
-    return re.sub(r"[^a-z0-9]+", "-", words.lower()).strip("-")
-
-
-def _starter(component: Component, variant: Variant, inventory: Inventory) -> str:
-    document: dict[str, object] = {"system": component.file}
-    others = [c for _, c in inventory.components() if c.file == component.file and c is not component]
-    if others:
-        ambiguous = any(component.title in (other.name, other.symbol, other.title) for other in others)
-        document["component"] = component.id if ambiguous else component.title
+def _starter(component: Component, variant: Variant) -> str:
     names = slots(variant, Case("", None, {}, ())).unfilled
-    case: dict[str, object] = {"id": f"typical-{_slug(component.title)}".strip("-")}
+    case: dict[str, object] = {"id": f"typical-{slug(component.title)}".strip("-")}
     if len(names) == 1 or any(message.role == "conversation" for message in variant.messages):
         case["input"] = "A message that a user really sends"
         names = slots(variant, Case("", "", {}, ())).unfilled
     if names:
         case["vars"] = dict.fromkeys(names, "A real value")
     case["expect"] = [{"contains": "Words that a good answer must have"}]
-    return yaml.safe_dump(document | {"cases": [case]}, sort_keys=False, allow_unicode=True, width=200)
+    return yaml.safe_dump({"cases": [case]}, sort_keys=False, allow_unicode=True, width=200)
 
 
 def relinked() -> Gap:
@@ -124,14 +115,19 @@ def lost(variant: Variant, head: Inventory, tree: Tree) -> Gap | None:
     return None
 
 
-def unread_files(base: Inventory, head: Inventory) -> Iterator[Gap]:
+def unread_files(base: Inventory, head: Inventory, base_tree: Tree, described: Collection[str]) -> Iterator[Gap]:
+    """A file that the library describes is known to send a prompt, which an edit to any other file could change."""
     reasons = {warning.file: warning.message for warning in head.warnings}
+    limits = " ".join(warning.message for warning in head.warnings if warning.code.startswith("limit_"))
+    cure = f" If it holds none, list it under `exclude` in {FOLDER}/config.yaml on the target branch."
     for path, blob in sorted(head.skipped.items()):
-        if base.skipped.get(path) != blob:
-            yield Gap(
-                "skipped_file",
-                f"This file changed and could hold a prompt, but was not read. {reasons.get(path, '')}".strip()
-                + f" If it holds none, list it under `exclude` in {FOLDER}/config.yaml on the target branch.",
-                path,
-                1,
-            )
+        reason = reasons.get(path, limits)
+        if path in described:
+            message = f"The library describes this file, but it was not read. {reason}"
+        elif base.skipped.get(path) == blob:
+            continue
+        elif path in base_tree.files and base_tree.files[path].blob == blob:
+            message = f"This file could hold a prompt, and after this change it is no longer read. {reason}{cure}"
+        else:
+            message = f"This file changed and could hold a prompt, but was not read. {reason}{cure}"
+        yield Gap("skipped_file", message, path, 1)

@@ -10,6 +10,7 @@ from bench.cases import Case
 from pipeline import gaps
 from pipeline.changes import fingerprint, pair_variants
 from pipeline.edits import edits_between
+from pipeline.needs import Remedy, remedies, selectors
 from pipeline.report import Change, ComponentReport, Edit, Gap
 from pipeline.suites import Suite, Suites
 from scanner.inventory import Component, Inventory, Place, System, Variant
@@ -42,7 +43,8 @@ class Work:
         title = f"{component.title} ({label})" if label else component.title
         notices = self.head.limitations if self.head and self.cases else ()
         identity = system.id, system.name, component.id, title, component.file, component.line
-        return ComponentReport(*identity, self.change, self.edits, (), self.gaps, tuple(n.message for n in notices))
+        limitations = (f"{n.message} ({n.file}:{n.line})" if n.code == "supplied" else n.message for n in notices)
+        return ComponentReport(*identity, self.change, self.edits, (), self.gaps, tuple(limitations), label)
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,15 @@ class Planner:
 
     def no_cases(self, work: Work, cause: str) -> Gap:
         assert work.head
-        return gaps.no_cases(work.component, work.head, self.head, self.tree, cause)
+        return gaps.no_cases(work.component, work.head, self._selectors[work.component.id], self.tree, cause)
+
+    @cached_property
+    def _selectors(self) -> dict[str, list[str]]:
+        return selectors(self.head)
+
+    @cached_property
+    def _remedies(self) -> dict[str, Remedy]:
+        return remedies(self.head, self.tree.files)
 
     @cached_property
     def _takers(self) -> Counter[tuple[str, str]]:
@@ -130,7 +140,7 @@ class Planner:
 
     def _runnable(self, work: Work, cases: list[Case]) -> Work:
         assert work.head
-        blocked = gaps.unsendable(work.base, work.head, self.access)
+        blocked = gaps.unsendable(work.base, work.head, self.access, self._remedies.get(work.component.id))
         if blocked and blocked.code == "unreadable":
             return replace(work, gaps=(blocked,))  # no case would help
         if not cases:

@@ -13,13 +13,15 @@ from bench.results import BLOCKING, CaseResult
 from bench.runner import Bench, Progress, no_progress, open_bench
 from fixer.culprit import SCREENING_CASES, cured_cases, cures
 from fixer.diff import unified_diff
-from fixer.edits import Edit, lines, revert, split
+from fixer.edits import Edit, atoms, lines, revert, split
 from fixer.fix import CaseOutcome, FileChange, Fix, NoFix, Repairs, Reverted, Unfixed
 from fixer.source import Draft, Slot, take_back, touched, variants_of
 from fixer.verify import broken, passes, verify
+from pipeline.config import FOLDER
+from pipeline.inventory import take_survey
 from pipeline.review import Benched, Review
 from scanner.inventory import Inventory, System, Variant
-from scanner.scan import scan
+from scanner.prompts import Fragment
 from scanner.trees import EditedTree, Tree
 
 
@@ -87,6 +89,7 @@ class _Repair:
             async with aclosing(cures(edits, failed, trial, self.progress)) as found:
                 async for culprits in found:
                     try:
+                        _refuse_supplied(culprits, base, now)
                         edited = take_back(draft, slot, culprits, base, self.review.base.tree, self._rescan)
                         self.tested |= await self._test(draft, edited, slot, culprits)
                         return edited
@@ -120,8 +123,16 @@ class _Repair:
         return tested
 
     def _rescan(self, tree: Tree) -> Inventory:
-        settings, head = self.review.settings, self.review.head_inventory
-        return scan(tree, include=settings.include, exclude=settings.exclude, previous=head, cache=self.cache)
+        review = self.review
+        survey = take_survey(
+            tree,
+            review.limits,
+            previous=review.head_inventory,
+            cache=self.cache,
+            settings=review.settings,
+            for_bench=True,
+        )
+        return survey.inventory(without=review.ignored)
 
     def _check_budget(self, calls: int) -> None:
         left = self.review.budget.max_calls - self.review.budget.calls
@@ -166,3 +177,18 @@ class _Repair:
 
 def _regressed(benched: Benched) -> list[Case]:
     return [case for case, result in zip(benched.cases, benched.results, strict=True) if result.outcome == "regressed"]
+
+
+def _refuse_supplied(culprits: Sequence[Edit], base: Variant, head: Variant) -> None:
+    """Text from the library is no source. Put back into a literal beside it, it would change what the code sends."""
+    for edit in culprits:
+        for message, run in (
+            (head.messages[edit.head_message], edit.head),
+            (base.messages[edit.base_message], edit.base),
+        ):
+            for _, part, _ in atoms(message)[run.start : run.stop]:
+                if isinstance(part, Fragment) and not part.quote and part.file.startswith(f"{FOLDER}/"):
+                    raise NoFix(
+                        f"The cause is {edit.description}, in text that {part.file} supplies. That is only a copy of "
+                        "what the application sends, so change it where it comes from."
+                    )

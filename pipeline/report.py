@@ -9,6 +9,7 @@ from bench.results import CaseResult, Outcome
 
 Verdict = Literal["unchanged", "passed", "improved", "regressed", "incomplete"]
 Change = Literal["changed", "added", "removed", "library"]  # "library": only the cases or rules changed
+Action = Literal["added", "changed", "removed"]
 _EXIT_CODES: dict[Verdict, int] = {"unchanged": 0, "passed": 0, "improved": 0, "regressed": 1, "incomplete": 3}
 
 
@@ -47,12 +48,15 @@ class ComponentReport(Struct, frozen=True):
     cases: tuple[CaseResult, ...] = ()
     gaps: tuple[Gap, ...] = ()
     limitations: tuple[str, ...] = ()  # how the requests differ from the application's, alike on both sides
+    variant: str = ""  # its label, which ends the title in brackets
 
 
 class LibraryChange(Struct, frozen=True, order=True):
-    action: Literal["added", "changed", "removed"]
-    kind: Literal["case", "rule", "purpose"]
-    name: str  # a case's id, or the text of a rule or purpose
+    action: Action
+    kind: Literal[
+        "case", "rule", "purpose", "model", "provider", "variable", "tool", "output_schema", "ignore", "grouping"
+    ]
+    name: str  # a case's id, the text of a rule or purpose, or what is supplied, ignored or regrouped
     file: str
 
 

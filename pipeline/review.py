@@ -12,14 +12,16 @@ from bench.results import CaseResult
 from bench.runner import Progress, no_progress, open_bench
 from pipeline.config import RepositorySettings, repository_settings
 from pipeline.gaps import unread_files
-from pipeline.inventory import take_inventory
+from pipeline.inventory import take_survey
 from pipeline.plan import Planner, Work
 from pipeline.report import Report
 from pipeline.revisions import Revision
-from pipeline.suites import library_changes, read_suites
+from pipeline.sides import Sides, sides_of
+from pipeline.suites import library_changes, suites_of
 from pipeline.verdict import component_reports, verdict_of
 from scanner.errors import InputError
 from scanner.inventory import Component, Inventory, System, Variant
+from scanner.snapshot import DEFAULT_LIMITS, Limits
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Review:
     """To sample further on the same budget: `async with open_bench(review.access, review.budget) as bench`."""
 
     report: Report
-    settings: RepositorySettings  # the target's; both inventories were taken with its include and exclude
+    settings: RepositorySettings  # the target's; both inventories were taken with them
+    limits: Limits
+    ignored: frozenset[str]  # the ids of the components that were left out of both inventories
     base: Revision
     head: Revision
     base_inventory: Inventory
@@ -55,6 +59,7 @@ async def review(
     *,
     target: Revision,
     access: ModelAccess,
+    limits: Limits = DEFAULT_LIMITS,
     previous: Inventory | None = None,
     cache: Path | None = None,
     progress: Progress = no_progress,
@@ -62,30 +67,36 @@ async def review(
     """Raises InputError if the head's .pullbench folder is wrong. Trouble with a model is part of the report."""
     settings, notes = await asyncio.to_thread(_settings, base, head, target)
 
-    def prepare() -> tuple[Planner, list[Work]]:
-        before = take_inventory(base, previous=previous, cache=cache, settings=settings)
-        after = take_inventory(head, previous=before, cache=cache, settings=settings)
-        suites = read_suites(base.tree, before, lenient=True), read_suites(head.tree, after)
-        planner = Planner(before, after, *suites, head.tree, access)
-        return planner, planner.plan()
+    def prepare() -> tuple[Sides, Planner, list[Work]]:
+        before = take_survey(base.tree, limits, previous=previous, cache=cache, settings=settings, for_bench=True)
+        after = take_survey(
+            head.tree, limits, previous=before.inventory(), cache=cache, settings=settings, for_bench=True
+        )
+        sides = sides_of(before, after)
+        suites = suites_of(before, sides.base, sides.head, lenient=True), suites_of(after, sides.head, sides.base)
+        planner = Planner(sides.base, sides.head, *suites, head.tree, access)
+        return sides, planner, planner.plan()
 
     progress("Scanning", 0, 1)
-    planner, plan = await asyncio.to_thread(prepare)
+    sides, planner, plan = await asyncio.to_thread(prepare)
     progress("Scanning", 1, 1)
     budget = Budget(settings.max_calls, settings.budget_usd)
     parts = component_reports(planner, plan, await _run(plan, access, budget, progress))
 
-    gaps = tuple(unread_files(planner.base, planner.head))
-    ids = ({component.id for _, component in side.components()} for side in (planner.base, planner.head))
-    changes = library_changes(planner.base_suites, planner.head_suites, *ids)
-    verdict = verdict_of(parts, gaps, anything_else=bool(changes) or planner.base.skipped != planner.head.skipped)
+    gaps = tuple(unread_files(sides.base, sides.head, base.tree, sides.unread))
+    ids = ({component.id for _, component in side.components()} for side in (sides.base, sides.head))
+    changes = (*library_changes(planner.base_suites, planner.head_suites, *ids), *sides.changes)
+    unbenched = sides.ignored_changed or sides.base.skipped != sides.head.skipped
+    verdict, notes = verdict_of(parts, gaps, anything_else=bool(changes) or unbenched), notes + sides.notes
     report = Report(verdict, base.commit, head.commit, parts, gaps, changes, notes, budget.calls, budget.cost_usd)
     benched = tuple(
         Benched(work.system, work.component, work.base, work.head, work.cases, part.cases)
         for work, part in zip(plan, parts, strict=True)
         if work.head and work.cases
     )
-    return Review(report, settings, base, head, planner.base, planner.head, benched, access, budget)
+    return Review(
+        report, settings, limits, sides.ignored, base, head, planner.base, planner.head, benched, access, budget
+    )
 
 
 def _settings(base: Revision, head: Revision, target: Revision) -> tuple[RepositorySettings, tuple[str, ...]]:

@@ -1,19 +1,16 @@
 """Which cases and rules apply to which component, and how a pull request changed that."""
 
-import posixpath
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from typing import Literal
 
 from bench.cases import Case
-from bench.library import LibraryFile, read_library_file
-from pipeline.config import CONFIG_FILES, read_required, yaml_files
+from bench.library import LibraryFile
 from pipeline.report import LibraryChange
+from pipeline.survey import Survey
 from scanner.errors import InputError
-from scanner.inventory import Component, Inventory
-from scanner.trees import Tree
+from scanner.inventory import Inventory
+from scanner.prompts import variables
 
 
 @dataclass(frozen=True)
@@ -28,68 +25,26 @@ class Suite:
 Suites = Mapping[str, Suite]  # by component id
 
 
-def read_suites(tree: Tree, inventory: Inventory, *, lenient: bool = False) -> Suites:
+def suites_of(survey: Survey, side: Inventory, other: Inventory, *, lenient: bool = False) -> Suites:
     """`lenient` passes over what is wrong. That is for the base: a pull request must be able to mend the library."""
-    files: defaultdict[str, list[LibraryFile]] = defaultdict(list)
-    try:
-        paths = [path for path in yaml_files(tree) if path not in CONFIG_FILES]
-    except InputError:
-        if not lenient:
-            raise
-        paths = []
-    for path in paths:
-        try:
-            file = read_library_file(path, read_required(tree, path))
-            for component in selected(file, inventory):
-                files[component.id].append(file)
-        except InputError:
-            if not lenient:
-                raise
-    return {component_id: _suite(each, lenient) for component_id, each in files.items()}
+    twins = {component.id: component.variants for _, component in other.components()}
+    suites = {}
+    for _, component in side.components():
+        if component.variants and (files := survey.files.get(component.id)):
+            # A variable that only the other side has needs its value too, and then the cases are alike on both.
+            messages = (m for variant in (*component.variants, *twins.get(component.id, ())) for m in variant.messages)
+            holes = variables(part for message in messages if message.role != "conversation" for part in message.parts)
+            suites[component.id] = _suite(files, _shared_values(files, holes), lenient)
+    return suites
 
 
-def selected(file: LibraryFile, inventory: Inventory) -> list[Component]:
-    """The components that a library file describes. A workflow stands for its steps."""
-    name = file.system.text("`system`").strip()
-    path = posixpath.normpath(name.replace("\\", "/"))
-    everything = list(inventory.components())
-    found = (
-        [component for system, component in everything if name == system.id]
-        or [component for _, component in everything if path == component.file]
-        or [component for system, component in everything if name.casefold() == system.name.casefold()]
-    )
-    if not found:
-        known = [choice for system, component in everything for choice in (system.name, component.file)]
-        close = get_close_matches(name[:200], known, n=1)
-        raise file.system.error(
-            f"no system matches {name[:200]!r}. {f'Did you mean {close[0]!r}? ' if close else ''}Give a name or file "
-            "that `pullbench scan` lists, or delete this file if the system is gone."
-        )
-    found = _with_steps(found, inventory)
-    if file.component:
-        wanted, titles = file.component.text("`component`").strip(), sorted({each.title for each in found})
-        named = [each for each in found if wanted in (each.id, each.name, each.symbol, each.title)]
-        if not named:
-            raise file.component.error(f"{name} has no component {wanted[:200]!r}. It has: {', '.join(titles[:20])}.")
-        found = _with_steps(named, inventory)
-    if not (prompted := [component for component in found if component.variants]):
-        raise file.system.error(f"{name} sends no prompt of its own. Name the file that calls the model.")
-    return prompted
+def _shared_values(files: list[LibraryFile], holes: list[str]) -> dict[str, str]:
+    ordered = sorted(files, key=lambda file: bool(file.component))
+    supplies = (item for file in ordered for item in file.overrides.supplies.items())
+    return {key.name: supply.value for key, supply in supplies if key.kind == "variable" and key.name in holes}
 
 
-def _with_steps(components: list[Component], inventory: Inventory) -> list[Component]:
-    by_id = {component.id: component for _, component in inventory.components()}
-    found = {component.id: component for component in components}
-    waiting = list(components)
-    while waiting:
-        if (component := waiting.pop()).kind == "workflow":
-            steps = {link: by_id[link] for link in component.links if link in by_id and link not in found}
-            found |= steps
-            waiting += steps.values()
-    return list(found.values())
-
-
-def _suite(files: list[LibraryFile], lenient: bool) -> Suite:
+def _suite(files: list[LibraryFile], values: dict[str, str], lenient: bool) -> Suite:
     rules = {rule: file.path for file in files for rule in file.rules}
     purposes = {file.purpose: file.path for file in files if file.purpose}
     context = tuple(rules), "\n".join(purposes)
@@ -100,7 +55,7 @@ def _suite(files: list[LibraryFile], lenient: bool) -> Suite:
             raise InputError(f"{where}: the id {case.id!r} is already used at {other.file}:{other.line}. Rename one.")
         if not (case.expect or rules or lenient):
             raise InputError(f"{where}: the case {case.id!r} could never fail. Give it `expect`, or add `rules`.")
-        cases[case.id] = replace(case, rules=context[0], purpose=context[1])
+        cases[case.id] = replace(case, vars=values | case.vars, rules=context[0], purpose=context[1])
     return Suite(cases, rules, purposes)
 
 

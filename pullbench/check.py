@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from bench.access import ModelAccess, model_access
+from pipeline.inventory import scan_limits
 from pipeline.render.document import report_document
 from pipeline.render.terminal import report_view
 from pipeline.review import Review, review
@@ -25,6 +26,8 @@ def review_change(folder: Path, target: str, head: str | None, access: ModelAcce
     """As a pull request from `head` into `target` would be reviewed. With no `head`, it is the working tree."""
     base = commit_revision(folder, merge_base(folder, target, "HEAD" if head is None else head))
     change = working_revision(folder) if head is None else commit_revision(folder, head)
-    tip = commit_revision(folder, target)
+    tip, limits = commit_revision(folder, target), scan_limits(os.environ)
     with progress_display() as progress:
-        return asyncio.run(review(base, change, target=tip, access=access, cache=cache, progress=progress))
+        return asyncio.run(
+            review(base, change, target=tip, access=access, limits=limits, cache=cache, progress=progress)
+        )

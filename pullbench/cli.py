@@ -76,12 +76,15 @@ def scan(
     previous: Annotated[
         Path | None, typer.Option(metavar="INVENTORY.json", help="An earlier `scan --json`, whose ids are kept.")
     ] = None,
+    cyclonedx: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write a CycloneDX ML-BOM. With -, print only that.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the AI systems. Needs no key and no network, and runs none of the code."""
     from pullbench.scan import run_scan
 
-    run_scan(path, previous, read_settings(os.environ).cache, as_json=as_json)
+    run_scan(path, previous, read_settings(os.environ).cache, as_json=as_json, bom=cyclonedx)
 
 
 @app.command()

@@ -36,7 +36,7 @@ def show(*views: "RenderableType") -> None:
     console = Console()
     with console.capture() as capture:
         for view in views:
-            console.print(view)
+            console.print(view, crop=False)
     write(capture.get().encode(console.encoding, errors="replace"))
 
 

@@ -15,6 +15,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from bench.access import model_access
+from pipeline.inventory import scan_limits
 from pullbench.child import Child
 from pullbench.services import app_for, database_for, make_home, redis_for, start_logging
 from pullbench.settings import Settings
@@ -35,6 +36,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     start_logging()
     app = app_for(settings)
     model_access(os.environ)  # so that a wrong setting stops us here, and not the worker over and over
+    scan_limits(os.environ)
     make_home(settings)
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))

@@ -20,6 +20,7 @@ import bench.hosted  # noqa: F401 - imported once before the fork, not by every 
 from bench.access import model_access
 from github_app.context import Context
 from github_app.jobs import run_task
+from pipeline.inventory import scan_limits
 from pullbench.services import app_for, database_for, make_home, redis_for, start_logging
 from pullbench.settings import Settings
 from scanner.errors import InputError
@@ -37,11 +38,11 @@ def work(settings: Settings) -> None:
     app = app_for(settings)
     if app is None:
         raise InputError("A worker acts as the GitHub App. Set PULLBENCH_APP_ID and PULLBENCH_PRIVATE_KEY.")
-    access = model_access(os.environ)
+    access, limits = model_access(os.environ), scan_limits(os.environ)
     make_home(settings)
     jobs = rq_queue(redis_for(settings))
     jobs.connection.connection_pool.disconnect()  # rq lengthens the timeout, but only for connections made later
-    worker = _TaskWorker(Context(app, TaskQueue(database_for(settings), jobs), access, settings.cache))
+    worker = _TaskWorker(Context(app, TaskQueue(database_for(settings), jobs), access, settings.cache, limits))
     log.info("Worker %d is ready.", os.getpid())
     with _despite_an_outage():
         worker.work(logging_level="WARNING")

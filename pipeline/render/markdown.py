@@ -1,8 +1,10 @@
 """A title and a summary for a check run or a job summary. The most useful blocks come first, in case it is cut."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from pipeline.render import wording
+from pipeline.needs import Remedy
+from pipeline.render import outline, wording
+from pipeline.render.folding import folded
 from pipeline.render.inert import block, code, escape
 from pipeline.render.wording import place
 from pipeline.report import ComponentReport, Gap, Report
@@ -22,11 +24,11 @@ def report_summary(report: Report, most_bytes: int) -> str:
 
 
 def inventory_title(inventory: Inventory) -> str:
-    return wording.inventory_headline(inventory)
+    return outline.headline(inventory)
 
 
-def inventory_summary(inventory: Inventory, most_bytes: int) -> str:
-    return _fit(_inventory_blocks(inventory), most_bytes)
+def inventory_summary(inventory: Inventory, remedies: Mapping[str, Remedy], most_bytes: int) -> str:
+    return _fit(_inventory_blocks(inventory, remedies), most_bytes, last=outline.NOT_RUN)
 
 
 def _fit(blocks: Iterable[str], most_bytes: int, last: str = "") -> str:
@@ -44,6 +46,7 @@ def _fit(blocks: Iterable[str], most_bytes: int, last: str = "") -> str:
 
 def _report_blocks(report: Report) -> Iterator[str]:
     yield f"**{wording.headline(report)}**"
+    report = folded(report)
     for part in report.components:
         if wording.blocking(part):
             yield from _regressions(part)
@@ -59,7 +62,10 @@ def _report_blocks(report: Report) -> Iterator[str]:
     if report.library_changes:
         yield "### Library"
         changes = sorted(report.library_changes, key=lambda change: change.action == "added")
-        yield from (f"- {c.action.capitalize()} the {c.kind} {code(c.name)} in {code(c.file)}" for c in changes[:30])
+        yield from (
+            f"- {wording.library_change(c)} {f'{code(c.name)} ' if c.name else ''}in {code(c.file)}"
+            for c in changes[:30]
+        )
         yield from _more(len(changes) - 30, "change")
     yield from map(escape, report.notes)
 
@@ -99,17 +105,42 @@ def _more(number: int, noun: str) -> list[str]:
     return [f"And {wording.count(number, f'more {noun}')}."] if number > 0 else []
 
 
-def _inventory_blocks(inventory: Inventory) -> Iterator[str]:
-    yield f"**{wording.inventory_headline(inventory)}**"
+def _inventory_blocks(inventory: Inventory, remedies: Mapping[str, Remedy]) -> Iterator[str]:
+    yield f"**{outline.headline(inventory)}**"
     if not inventory.systems:
-        yield wording.NO_SYSTEMS
+        yield outline.NO_SYSTEMS
+    for warning in inventory.warnings:
+        where = f"{code(place(warning.file, warning.line))}: " if warning.file else ""
+        yield f"**Warning:** {where}{escape(warning.message)}"
+    whole = outline.Outline(inventory)
     for system in inventory.systems:
         yield f"### {code(system.name)}"
-        for component in system.components:
-            where = code(place(component.file, component.line))
-            lines = [f"- {code(component.title)} at {where}: {escape(wording.facts(component))}"]
-            yield "\n".join(lines + [f"  - {escape(notice.message)}" for notice in component.limitations[:_MOST_ITEMS]])
-    if inventory.warnings:
-        yield "### Warnings"
-    for warning in inventory.warnings:
-        yield f"- {f'{code(place(warning.file, warning.line))}: ' if warning.file else ''}{escape(warning.message)}"
+        yield from (escape(hint.message) for hint in system.hints)
+        yield from ("\n".join(_entry(entry, "")) for entry in whole.entries(system))
+    if whole.notes:
+        yield "### Notes"
+        yield from (f"- \\[{number}\\] {_remark(note)}" for number, note in enumerate(whole.notes, 1))
+    if absent := list(outline.absent(inventory)):
+        yield "### Not listed above"
+        yield from (f"- {row.label}: {escape(row.text)} {code(row.where)}" for row in absent)
+    if remedies:
+        yield "### What the code leaves open"
+    for remedy in remedies.values():
+        yield f"Save this as {code(remedy.path)}, and fill it in:\n{block(remedy.yaml, 'yaml', 5000)}"
+
+
+def _entry(entry: outline.Entry, indent: str) -> Iterator[str]:
+    component = entry.component
+    where = code(place(component.file, component.line))
+    yield f"{indent}- {code(component.title)} at {where}: {escape(outline.kind(component))}"
+    for row in entry.rows:
+        text = f"{code(row.where)} {code(row.text, 80)}" if row.where else escape(row.text)
+        yield f"{indent}  - {row.label.capitalize()}: {text}"
+    for remark in entry.remarks[:_MOST_ITEMS]:
+        yield f"{indent}  - {'Problem' if remark.blocking else 'Note'}: {_remark(remark)}"
+    for child in entry.children:
+        yield from _entry(child, f"{indent}  ")
+
+
+def _remark(remark: outline.Remark) -> str:
+    return f"{escape(remark.message)} {code(remark.where) if remark.where else ''}".rstrip()

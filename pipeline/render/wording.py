@@ -4,13 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bench.results import BLOCKING, CaseResult, Outcome, Sample
-from pipeline.report import ComponentReport, Edit, Gap, Report
-from scanner.inventory import Component, Inventory
+from pipeline.render.folding import folded
+from pipeline.report import ComponentReport, Edit, Gap, LibraryChange, Report
 
-NO_SYSTEMS = (
-    "Pullbench looks for model calls, agents and workflows in Python and TypeScript. "
-    "If you expected some, check `include` and `exclude` in .pullbench/config.yaml."
-)
 NOT_BLOCKING: dict[Outcome, str] = {"improved": "Improved", "flaky": "Flaky", "already_failing": "Already failing"}
 _CHANGES = {"changed": "changed", "added": "new", "removed": "removed", "library": "new cases or rules"}
 
@@ -21,15 +17,35 @@ def count(number: int, noun: str) -> str:
 
 def headline(report: Report) -> str:
     """The verdict in one line. It holds counts alone, never a repository's text."""
-    weakened = Counter((c.action, c.kind) for c in report.library_changes if c.action != "added")
-    verbs = {"removed": "removes", "changed": "edits"}
-    # A rule or purpose is known by its text, so an edit shows as one removed and one added.
-    clauses = [
-        f"{verbs[action] if kind == 'case' else 'removes or rewords'} {count(number, kind)}"
-        for (action, kind), number in sorted(weakened.items(), reverse=True)
-    ]
-    library = f" This change {' and '.join(clauses)}." if clauses else ""
-    return f"{report.verdict.capitalize()}: {_finding(report)}.{library}"
+    changes = Counter((c.action, c.kind) for c in report.library_changes)
+    clauses = [_clause(action, kind, number) for (action, kind), number in sorted(changes.items(), reverse=True)]
+    library = f" This change {' and '.join(filter(None, clauses))}." if any(clauses) else ""
+    return f"{report.verdict.capitalize()}: {_finding(folded(report))}.{library}"
+
+
+def _clause(action: str, kind: str, number: int) -> str:
+    """Empty for a change to the library that cannot hide a regression."""
+    noun = kind.replace("_", " ")
+    match action, kind:
+        case "added", "ignore":
+            return f"ignores {count(number, 'prompt')}"
+        case (_, "ignore" | "grouping") | ("added", "case" | "rule" | "purpose"):
+            return ""
+        case _, "rule" | "purpose":  # known by their text, so an edit shows as one removed and one added
+            return f"removes or rewords {count(number, noun)}"
+        case "added", _:
+            return f"supplies {count(number, noun)}"
+    verb = "removes" if action == "removed" else "edits"
+    return f"{verb} {count(number, noun if kind == 'case' else f'supplied {noun}')}"
+
+
+def library_change(change: LibraryChange) -> str:
+    """Such as "Added the case", which its name follows."""
+    if change.kind == "ignore":
+        return "Ignores" if change.action == "added" else "No longer ignores"
+    supplied = "" if change.kind in ("case", "rule", "purpose", "grouping") else "supplied "
+    noun = "choice to omit tools" if change.kind == "tool" and not change.name else supplied + change.kind
+    return f"{change.action.capitalize()} the {noun.replace('_', ' ')}"
 
 
 def _finding(report: Report) -> str:
@@ -42,7 +58,8 @@ def _finding(report: Report) -> str:
             kinds = ((outcomes["regressed"], "got worse"), (outcomes["failed"], "must pass and did not"))
             return "; ".join(f"{number:,} of {count(total, 'case')} {what}" for number, what in kinds if number)
         case "incomplete":
-            changes = sum(bool(untested(part)) for part in report.components) + len(report.gaps)
+            distinct = {(part.component_id, part.change, part.edits) for part in report.components if untested(part)}
+            changes = len(distinct) + len(report.gaps)
             return f"{count(changes, 'change')} could not be fully tested"
     if not total:
         return "what changed left no prompt to bench, so no model was called"
@@ -120,29 +137,6 @@ def spend(report: Report) -> str:
     price = "cost unknown" if cost is None else "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"
     base, head = (commit[:7] if commit else "the working tree" for commit in (report.base, report.head))
     return f"Compared {head} with {base}: {count(report.calls, 'model call')}{f', {price}' if report.calls else ''}."
-
-
-def inventory_headline(inventory: Inventory) -> str:
-    components = [component for _, component in inventory.components()]
-    if not components:
-        return "No AI systems found"
-    prompted = [component for component in components if component.variants]
-    ready = sum(component.eligible for component in prompted)
-    return f"{count(len(inventory.systems), 'AI system')}; {ready} of {count(len(prompted), 'prompt')} can be benched"
-
-
-def facts(component: Component) -> str:
-    """Such as "openai call, gpt-4o-mini, 2 tools"."""
-    variants = component.variants
-    models = dict.fromkeys(
-        variant.model or (f"{variant.default_model} by default" if variant.default_model else "model unknown")
-        for variant in variants
-    )
-    tools = {tool.name for variant in variants for tool in variant.tools or ()}
-    found = [f"{component.framework} {component.kind}", listed(list(models), 3)]
-    found += [count(len(tools), "tool")] * bool(tools) + [count(len(variants), "variant")] * (len(variants) > 1)
-    found += ["cannot be benched"] * bool(variants and not component.eligible)
-    return ", ".join(filter(None, found))
 
 
 def place(file: str | None, line: int | None) -> str:

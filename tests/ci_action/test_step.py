@@ -64,3 +64,9 @@ def test_a_command_is_one_line_whatever_it_quotes():
 
 def test_no_expression_is_pasted_into_a_script():
     assert [step for step in ACTION["runs"]["steps"] if "${{" in step.get("run", "")] == []
+
+
+def test_the_steps_environment_sets_the_scan_limits(origin):
+    event = pull_request(*flights.repository(origin))
+    step = run_action(checkout(origin), event, PULLBENCH_MAX_FILES="1")
+    assert (step.code, [gap["file"] for gap in step.report["gaps"]]) == (3, ["search.py"])

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from github_app.jobs import ATTEMPTS
+from scanner.snapshot import Limits
 from tests import shop
 
 NO_FIXES = {".pullbench/config.yaml": "fixes: off\n"}
@@ -132,3 +135,10 @@ def test_a_crash_completes_the_check_and_keeps_its_details_for_the_log(app, repo
     assert "NotADirectoryError" in check["output"]["summary"]
     assert str(app.context.cache) in caplog.text
     assert str(app.context.cache) not in check["output"]["summary"]
+
+
+def test_a_review_obeys_the_operators_limits(app, repo, propose):
+    app.context = replace(app.context, limits=Limits(files=2))
+    _, head = propose({"a.py": "", **shop.prompts(shop.DAMAGED)})
+    app.run()
+    assert conclusions(repo, head) == ["action_required"]

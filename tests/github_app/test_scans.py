@@ -1,9 +1,11 @@
 import base64
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from github_app.jobs import ATTEMPTS
+from scanner.snapshot import Limits
 from store.inventories import current_inventory
 from tests import shop
 
@@ -131,3 +133,12 @@ def test_no_token_is_in_a_command_line_a_file_or_the_log(app, github, repo, tmp_
     for token in github.tokens:
         assert token.encode() not in written
         assert base64.b64encode(f"x-access-token:{token}".encode()) not in written
+
+
+def test_a_scan_obeys_the_operators_limits_and_outlives_a_wrong_library(app, repo):
+    app.context = replace(app.context, limits=Limits(files=2))
+    head = repo.push("main", {"z.py": shop.FILES["refunds.py"], ".pullbench/b.yaml": "system: refunds.py\nmodel: o3"})
+    app.run()
+    summary = repo.checks(head)[0]["output"]["summary"]
+    assert files_of(app, repo) == ["refunds.py"]
+    assert "left out z.py" in summary and "the code states the model" in summary

@@ -28,6 +28,8 @@ def test_an_empty_file_means_the_defaults(tmp_path):
         ("budget_usd: 1,50", "config.yaml:1: `budget_usd` must be"),
         ("budget_usd: .inf", "config.yaml:1: `budget_usd` must be"),
         ("max_calls: -1", "config.yaml:1: `max_calls` must be"),
+        ("max_files: 9000", "config.yaml:1: 'max_files' is not known"),
+        ("tests: all", "config.yaml:1: `tests` must be true or false"),
         ("fixes: yes", "config.yaml:1: `fixes` must be auto, button or off"),
         ("exclude:\n- *.md", "config.yaml:2: .* quotes"),
         ("exclude: a*a*a*a*a*a*b", "config.yaml:1: .* wildcards"),

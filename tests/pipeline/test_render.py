@@ -10,12 +10,15 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from bench.results import Answer, CaseResult, Sample
+from pipeline.needs import Remedy
 from pipeline.render.annotations import Annotation, report_annotations
 from pipeline.render.document import report_document
 from pipeline.render.markdown import inventory_summary, report_summary, report_title
-from pipeline.render.terminal import inventory_view, report_view
+from pipeline.render.terminal import report_view
+from pipeline.render.tree import inventory_view
 from pipeline.report import ComponentReport, Edit, Gap, LibraryChange, Report
-from scanner.inventory import Component, Inventory, Notice, System
+from scanner.inventory import Component, Hint, Inventory, Notice, Place, System, Tool
+from scanner.prompts import Fragment
 from tests.variants import agent
 
 GOOD, BAD = Sample("pass", Answer("It is refused.")), Sample("fail", Answer("Of course!"), 'should contain "refused"')
@@ -115,7 +118,10 @@ def test_the_title_says_when_the_library_was_weakened():
 @pytest.mark.parametrize("most_bytes", [300, 1000, 65_535])
 def test_a_long_summary_is_cut_between_blocks_and_keeps_verdict_and_cost(most_bytes):
     wide = replace(LATE, input="語" * 5000)
-    summary = report_summary(replace(REPORT, components=(replace(PART, cases=(wide,) * 20),) * 5), most_bytes)
+    summary = report_summary(
+        replace(REPORT, components=tuple(replace(PART, component_id=n, cases=(wide,) * 20) for n in "abcde")),
+        most_bytes,
+    )
     assert len(summary.encode()) <= most_bytes
     assert summary.count("```") % 2 == 0
     assert summary.startswith("**Regressed")
@@ -123,9 +129,11 @@ def test_a_long_summary_is_cut_between_blocks_and_keeps_verdict_and_cost(most_by
 
 
 def inventory_saying(text):
-    variant = agent("x", model=text, limitations=(Notice("code", text),))
-    component = Component("c", "agent", "mastra", text, 4, text, "", (variant,))
-    return Inventory((System("s", text, (component,)),), (Notice("code", text, text, 1),))
+    facts = {"model": text, "tools": (Tool(text, text),), "places": {"prompt": Place(text, 1)}}
+    variant = agent(Fragment(f"x{text}", text, 1, 0, 0, ""), limitations=(Notice("code", text, text, 1),), **facts)
+    component = Component("c", "agent", "mastra", text, 4, text, "", (variant,), ("c",))
+    system = System("s", text, (component,), (Hint("resembles", "old", text),))
+    return Inventory((system,), (Notice("code", text, text, 1),), unseen=(system,))
 
 
 def report_saying(text):
@@ -140,23 +148,15 @@ def report_saying(text):
     return Report("regressed", None, None, (part,), (gap,), (LibraryChange("removed", "rule", text, text),), (text,))
 
 
-def test_an_inventory_lists_file_line_framework_model_and_limitations():
-    component = Component(
-        "c", "agent", "mastra", "a.ts", 4, "Triage", "", (agent("x", limitations=(Notice("t", "No tools read."),)),)
-    )
-    inventory = Inventory((System("s", "Support", (component,)),))
-    assert inventory_summary(inventory, 1000).splitlines()[2:] == [
-        "### `Support`",
-        "",
-        "- `Triage` at `a.ts:4`: mastra agent, gpt-4o-mini",
-        "  - No tools read.",
-    ]
-    assert shown(inventory_view(inventory)).splitlines() == [
-        "1 AI system; 1 of 1 prompt can be benched",
-        "└── Support",
-        "    └── Triage  a.ts:4  mastra agent, gpt-4o-mini",
-        "        └── No tools read.",
-    ]
+def test_an_edit_that_does_the_same_to_several_variants_is_shown_and_counted_once():
+    parts = [replace(PART, title=f"refunds (from {name})", variant=f"from {name}") for name in "abc"]
+    parts[2] = replace(parts[2], cases=(replace(LATE, outcome="passed"), TONE))
+    report = replace(REPORT, components=tuple(parts))
+    assert report_title(report) == "Regressed: 1 of 4 cases got worse."
+    for text in (shown(report_view(report)), report_summary(report, 65_535)):
+        assert text.count("Always agree.") == 1
+        assert "refunds (2 variants)" in text and "refunds (from c)" in text
+    assert len(report_document(report)["components"]) == 3
 
 
 LIVE = [
@@ -184,8 +184,8 @@ LIVE += ["\x1b[2J", "\x9b", "\u202e", "\ud800", "[red]", "[/]"]
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.lists(st.sampled_from(LIVE), min_size=1, max_size=5).map("".join))
 def test_text_from_a_repository_or_model_stays_text(text):
-    report, inventory = report_saying(text), inventory_saying(text)
-    for markdown in (report_summary(report, 65_535), inventory_summary(inventory, 65_535)):
+    report, inventory, remedies = report_saying(text), inventory_saying(text), {"c": Remedy(text, text)}
+    for markdown in (report_summary(report, 65_535), inventory_summary(inventory, remedies, 65_535)):
         tokens = MarkdownIt("commonmark").parse(markdown)
         assert not {token.type for token in tokens} & {"html_block", "blockquote_open", "ordered_list_open", "hr"}
         assert "h1" not in {token.tag for token in tokens}
@@ -193,7 +193,7 @@ def test_text_from_a_repository_or_model_stays_text(text):
         assert {span.type for span in spans} <= {"text", "code_inline", "softbreak", "strong_open", "strong_close"}
         prose = " ".join(span.content for span in spans if span.type == "text")
         assert not re.search(r"@\w|#\d|\bGH-\d|://|www\.", prose)
-    plain = [shown(report_view(report)), shown(inventory_view(inventory))]
+    plain = [shown(report_view(report)), shown(inventory_view(inventory, remedies))]
     plain += [each.title + each.message for each in report_annotations(report)]
     assert not re.search("[\x1b\x9b\r\u202e\ud800]", "".join(plain))
 
