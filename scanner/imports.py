@@ -5,15 +5,21 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
-from scanner.project import Dependencies, Project, stem_of
+from scanner.project import Project, stem_of
 from scanner.syntax.parsers import dialect_of
 
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".json")
+_COMPILED = re.compile(r"\.[cm]?jsx?$")  # TypeScript imports name the compiled file
+_CONFIGS = ("tsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "jsconfig.json")
 _JSON_EXTRAS = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*+[}\]])', re.DOTALL)
-_PYTHON_IMPORT = re.compile(rb"^[ \t]*(?:from +([\w.]+) +import *(\([^()]*|[^\n]*)|import +([\w., ]+))", re.MULTILINE)
-_SCRIPT_IMPORT = re.compile(rb"""(?:from|import|require)\s*+\(?\s*+["']([^"'\n]{1,200})["']""")
+# Each starts with a literal, which is what makes a search quick.
+_PYTHON_IMPORT = re.compile(rb"\n[ \t]*+(?:try: *)?(?:from +([\w.]+) +import *(\([^()]*|[^\n]*)|import +([\w., ]+))")
+_SCRIPT_IMPORTS = [
+    re.compile(keyword + rb"""\s*+\(?\s*+["']([^"'\n]{1,200})["']""") for keyword in (b"from", b"import", b"require")
+]
 
 
 def ancestors(path: str) -> Iterator[str]:
@@ -25,14 +31,28 @@ def ancestors(path: str) -> Iterator[str]:
 
 def join(*parts: str) -> str:
     """A path that climbs out of the tree keeps its "..", and so matches no file."""
-    joined = posixpath.normpath(posixpath.join(*parts))
+    joined = posixpath.normpath("/".join(filter(None, parts)))
     return "" if joined == "." else joined
 
 
+@lru_cache(maxsize=10_000)
 def package_name(specifier: str) -> str:
     """Strip what Deno, Node and CDNs put around a package's name: npm:openai@4 is openai."""
     specifier = re.sub(r"^(npm:|jsr:|node:|https://[^/]+/(x/)?)", "", specifier)
     return re.sub(r"(?<=\w)@[^/]*|/mod\.ts$|\?.*", "", specifier)
+
+
+def package_of(importer: str, specifier: str) -> str:
+    return specifier.partition(".")[0] if importer.endswith(".py") else package_name(specifier)
+
+
+def specifiers_in(path: str, content: bytes) -> list[str]:
+    """What a file appears to import, judged without parsing it. Good enough to choose what to parse."""
+    if path.endswith(".py"):
+        statements = _PYTHON_IMPORT.findall(b"\n" + content.removeprefix(b"\xef\xbb\xbf"))
+        return list(dict.fromkeys(name for match in statements for name in _python_modules(*match)))
+    found = (name for pattern in _SCRIPT_IMPORTS for name in pattern.findall(content))
+    return list(dict.fromkeys(name.decode(errors="replace") for name in found))
 
 
 class Imports:
@@ -40,8 +60,6 @@ class Imports:
         self.project = project
         self.libraries = libraries  # the packages that frameworks know
         self._json: dict[str, dict[str, Any]] = {}
-        self._specifiers: dict[str, list[str]] = {}
-        self._targets: dict[str, tuple[list[str], Dependencies]] = {}
         self._by_name: dict[str, list[str]] = {}
         for path in project.files:
             if path.endswith((".py", "/package.json")) and "node_modules/" not in path:
@@ -49,34 +67,19 @@ class Imports:
 
     def resolve(self, importer: str, specifier: str) -> str | None:
         """A file or, for a Python package with no __init__.py, a folder. None if the module is not in the tree."""
-        if importer.endswith(".py"):
-            return self._python(importer, specifier)
-        return self._script(importer, specifier.partition("?")[0])
-
-    def specifiers(self, path: str) -> list[str]:
-        """What the file appears to import, judged without parsing it. Good enough to choose what to parse."""
-        self.project.log.files.add(path)
-        if path not in self._specifiers:
-            content = (self.project.content(path) or b"").removeprefix(b"\xef\xbb\xbf")
-            if path.endswith(".py"):
-                found = [name for match in _PYTHON_IMPORT.findall(content) for name in _python_modules(*match)]
-            else:
-                found = [name.decode() for name in _SCRIPT_IMPORT.findall(content)]
-            self._specifiers[path] = list(dict.fromkeys(found))
-        return self._specifiers[path]
+        python = importer.endswith(".py")
+        key = importer if python else importer.rpartition("/")[0], specifier
+        find = self._python if python else self._script
+        return self.project.remembered(key, lambda: find(importer, specifier.partition("?")[0]))
 
     def targets(self, path: str) -> list[str]:
         """The files that it appears to import."""
-        log = self.project.log
-        if path not in self._targets:
-            self.project.log = own = Dependencies()
-            found = [self.resolve(path, specifier) for specifier in self.specifiers(path)]
-            self._targets[path] = [target for target in found if target and dialect_of(target)], own
-            self.project.log = log
-        targets, own = self._targets[path]
-        log.files |= own.files
-        log.stems |= own.stems
-        return targets
+
+        def find() -> list[str]:
+            found = (self.resolve(path, each) for each in specifiers_in(path, self.project.content(path) or b""))
+            return [target for target in found if target and dialect_of(target)]
+
+        return self.project.remembered(path, find)
 
     def python_module(self, base: str) -> str | None:
         self.project.log.stems.add(stem_of(base))
@@ -120,49 +123,57 @@ class Imports:
         return next(filter(None, map(self._script_file, self._bases(importer, specifier))), None)
 
     def _script_file(self, base: str) -> str | None:
-        bare = re.sub(r"\.[cm]?jsx?$", "", base)  # TypeScript imports name the compiled file
+        bare = _COMPILED.sub("", base)
         self.project.log.stems.add(stem_of(base))
-        endings = [stem + ending for stem in (bare, join(base, "index")) for ending in _SCRIPT_ENDINGS]
-        return next((path for path in (base, *endings) if path in self.project.files), None)
+        files = self.project.files
+        stems = (bare, join(base, "index")) if base in self.project.folders else (bare,)
+        return base if base in files else next((s + e for s in stems for e in _SCRIPT_ENDINGS if s + e in files), None)
 
     def _bases(self, importer: str, specifier: str) -> Iterator[str]:
-        for folder in ancestors(importer):
-            for name in ("tsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "jsconfig.json"):
-                yield from self._aliased(join(folder, name), specifier)
+        for alias, target in self._aliases(importer.rpartition("/")[0]):
+            prefix, star, _ = alias.partition("*")
+            if specifier.startswith(prefix) if star else specifier == alias:
+                yield target.replace("*", specifier[len(prefix) :])
         # Bundlers declare these aliases in code, which we do not run, but they all mean the same.
         if match := re.match(r"(?:@/|~/|#/?|\$(?=lib/)|(?=src/))(.+)", specifier):
             yield from (join(folder, inner, match[1]) for folder in ancestors(importer) for inner in ("src", ""))
-        yield from self._workspace(specifier)
-
-    def _aliased(self, config_path: str, specifier: str, hops: int = 0) -> Iterator[str]:
-        config = self._read_json(config_path)
-        options = _table(config.get("compilerOptions"))
-        base = join(config_path, "..", str(options.get("baseUrl", "")))
-        for alias, targets in sorted(_table(options.get("paths")).items(), key=lambda item: -len(item[0])):
-            prefix, star, _ = alias.partition("*")
-            if isinstance(targets, list) and (specifier.startswith(prefix) if star else specifier == alias):
-                yield from (join(base, str(target).replace("*", specifier[len(prefix) :])) for target in targets)
-        if "baseUrl" in options:
-            yield join(base, specifier)
-        parent = config.get("extends")
-        if isinstance(parent, str) and parent.startswith(".") and hops < 5:
-            yield from self._aliased(
-                join(config_path, "..", parent.removesuffix(".json") + ".json"), specifier, hops + 1
-            )
-
-    def _workspace(self, specifier: str) -> Iterator[str]:
-        self.project.log.stems.add("package")
         segments = specifier.split("/")
         length = 2 if specifier.startswith("@") else 1
         name, inside = "/".join(segments[:length]), "/".join(segments[length:])
-        for path in self._by_name.get("package", ()):
+        if path := self.project.remembered("workspace", self._workspace).get(name):
             manifest = self._read_json(path)
-            if manifest.get("name") == name:
-                entry = _table(manifest.get("exports")).get(
-                    f"./{inside}".rstrip("/"), not inside and manifest.get("main")
-                )
-                declared = [entry] if isinstance(entry, str) else []
-                yield from (join(path, "..", each) for each in (*declared, f"src/{inside}", inside))
+            entry = _table(manifest.get("exports")).get(f"./{inside}".rstrip("/"), not inside and manifest.get("main"))
+            declared = [entry] if isinstance(entry, str) else []
+            yield from (join(path, "..", each) for each in (*declared, f"src/{inside}", inside))
+
+    def _aliases(self, folder: str) -> list[tuple[str, str]]:
+        """The path aliases in force in a folder, nearest first."""
+
+        def find() -> list[tuple[str, str]]:
+            own = [alias for name in _CONFIGS for alias in self._declared_aliases(join(folder, name), 0)]
+            return own + (self._aliases(folder.rpartition("/")[0]) if folder else [])
+
+        return self.project.remembered(("aliases", folder), find)
+
+    def _declared_aliases(self, config_path: str, hops: int) -> Iterator[tuple[str, str]]:
+        config = self._read_json(config_path)
+        if not config:
+            return
+        options = _table(config.get("compilerOptions"))
+        base = join(config_path, "..", str(options.get("baseUrl", "")))
+        for alias, targets in sorted(_table(options.get("paths")).items(), key=lambda item: -len(item[0])):
+            yield from ((alias, join(base, str(target))) for target in (targets if isinstance(targets, list) else ()))
+        if "baseUrl" in options:
+            yield "*", join(base, "*")
+        parent = config.get("extends")
+        if isinstance(parent, str) and parent.startswith(".") and hops < 5:
+            yield from self._declared_aliases(join(config_path, "..", parent.removesuffix(".json") + ".json"), hops + 1)
+
+    def _workspace(self) -> dict[str, str]:
+        """The manifest of each package in the tree, by the package's name."""
+        self.project.log.stems.add("package")
+        manifests = (path for path in self._by_name.get("package", ()) if path.endswith(".json"))
+        return {str(self._read_json(path).get("name")): path for path in manifests}
 
     def _read_json(self, path: str) -> dict[str, Any]:
         if not self.project.exists(path):

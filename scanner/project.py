@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar, cast
 
 import msgspec
 
@@ -15,14 +16,11 @@ from scanner.snapshot import Snapshot
 from scanner.syntax import ir
 from scanner.syntax.parsers import Parsers, dialect_of
 
-_WORDS_ONLY = bytes(byte if chr(byte).isalnum() or byte in b"_$" or byte > 127 else 32 for byte in range(256))
 _MODULE = msgspec.msgpack.Decoder(ir.Module)
+_FUEL_FOR_A_SCAN = 2_000_000
+_MOST_KEPT = 1_500_000  # bytes of source, whose lowered form takes some forty times as much memory
+T = TypeVar("T")
 _NO_CODE = ir.Module([ir.Scope("module", "", 0, 0, None)], [], [], [], {})
-
-
-def words_of(content: bytes) -> bytes:
-    """The distinct words, each with a space on both sides: compact to keep and quick to search."""
-    return b" %b " % b" ".join(set(content.translate(_WORDS_ONLY).split()))
 
 
 @dataclass(eq=False)
@@ -59,6 +57,17 @@ class Source:
             and all(param.name != name for param in scope.params)
         }
 
+    @cached_property
+    def _functions(self) -> dict[int, list[ir.Scope]]:
+        inside = defaultdict(list)
+        for scope in self.module.scopes:
+            if scope.kind == "function" and scope.parent is not None:
+                inside[id(self.module.scopes[scope.parent])].append(scope)
+        return inside
+
+    def functions_in(self, scope: ir.Scope) -> list[ir.Scope]:
+        return self._functions.get(id(scope), [])
+
     def calls_within(self, scope: ir.Scope) -> list[ir.CallSite]:
         """Those of the scope and of the scopes inside it."""
         scopes = self.module.scopes
@@ -79,13 +88,12 @@ class Source:
         return self.content[start:end].decode(errors="replace")
 
 
-@dataclass
-class Dependencies:
+class Dependencies(msgspec.Struct):
     """What a result rests on. It still holds in another tree where none of these differs."""
 
-    files: set[str] = field(default_factory=set)  # read
-    words: set[str] = field(default_factory=set)  # searched for in all code
-    stems: set[str] = field(default_factory=set)  # file or folder names whose presence was tested
+    files: set[str] = set()  # read
+    words: set[str] = set()  # searched for in all code
+    stems: set[str] = set()  # file or folder names whose presence was tested
 
 
 def stem_of(name: str) -> str:
@@ -93,13 +101,19 @@ def stem_of(name: str) -> str:
 
 
 class Project:
-    def __init__(self, snapshot: Snapshot, parsers: Parsers, words: dict[str, bytes]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, parsers: Parsers, words: dict[str, bytes], frameworks: frozenset[str]
+    ) -> None:
         self.snapshot = snapshot
         self.files = snapshot.tree.files
         self.parsers = parsers
         self.words = words
+        self.frameworks = frameworks  # those that some file imports
+        self.fuel = _FUEL_FOR_A_SCAN * max(1, len(words) // 2_500)
         self.log = Dependencies()
         self.unreadable: dict[str, Notice] = {}
+        self._answers: dict[Hashable, tuple[object, Dependencies]] = {}
+        self._mentions: dict[str, list[str]] = {}
         self._lowered: dict[str, bytes | None] = {}
         self._sources: dict[str, Source | None] = {}
 
@@ -111,20 +125,49 @@ class Project:
                 folders.add(path)
         return folders
 
+    def start_log(self) -> None:
+        """Between two files nothing refers to a `Source`, so this is also when they can be dropped."""
+        self.log = Dependencies()
+        if sum(len(source.content) for source in self._sources.values() if source) > _MOST_KEPT:
+            self._sources.clear()
+
+    def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once for the whole scan, but log each time what the answer rests on."""
+        log = self.log
+        if key not in self._answers:
+            self.log = Dependencies()
+            self._answers[key] = compute(), self.log
+            self.log = log
+        answer, own = self._answers[key]
+        log.files |= own.files
+        log.stems |= own.stems
+        return cast(T, answer)
+
+    def give_up(self, path: str, code: str, message: str) -> None:
+        self.unreadable[path] = Notice(code, message, path)
+
     def exists(self, path: str) -> bool:
         self.log.stems.add(stem_of(path))
         return path in self.files
 
+    def blob(self, path: str) -> str:
+        self.log.files.add(path)
+        return self.snapshot.blob(path)
+
     def content(self, path: str) -> bytes | None:
         """The file in UTF-8, or None if it is absent, past a limit or not text."""
-        if not self.exists(path):
+        if path not in self.files:
             return None
         self.log.files.add(path)
         raw = self.snapshot.content(path)
+        if raw and raw.isascii():
+            return raw
         try:
             return None if raw is None else as_utf8(path, raw)
         except (ValueError, LookupError):
-            self.unreadable[path] = Notice("not_utf8", "Skipped: the file is not valid UTF-8. Save it as UTF-8.", path)
+            if raw and b"\0" in raw and not dialect_of(path):
+                return b""  # an image or the like, which holds no prompt
+            self.give_up(path, "not_utf8", "Skipped: the file is not valid UTF-8. Save it as UTF-8.")
             return None
 
     def parse(self, paths: Iterable[str]) -> None:
@@ -146,12 +189,15 @@ class Project:
             return Source(path, content)
         self.parse([path])
         if (lowered := self._lowered[path]) is None:
-            message = "Skipped: the parser crashed or ran out of time or memory on this file."
-            self.unreadable[path] = Notice("parser_failed", message, path)
+            self.give_up(path, "parser_failed", "Skipped: the parser crashed or ran out of time or memory on it.")
             return None
         return Source(path, content, _MODULE.decode(lowered))
 
     def mentioning(self, word: str) -> list[str]:
+        word = re.split(r"[^\w$]+", word.strip("#"))[-1]
         self.log.words.add(word)
-        needle = b" %b " % word.lstrip("#").encode()
-        return [path for path, words in self.words.items() if needle in words]
+        if word not in self._mentions:
+            bare = word.encode(errors="replace")  # far quicker to rule out than a needle that ends in a space
+            needle = b" %b " % bare
+            self._mentions[word] = [path for path, words in self.words.items() if bare in words and needle in words]
+        return self._mentions[word]

@@ -46,6 +46,7 @@ class Snapshot:
     code: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)  # path to the name of the limit that it met
     _contents: dict[str, bytes | None] = field(default_factory=dict)
+    _blobs: dict[str, str] = field(default_factory=dict)
     _referred_bytes: int = 0
 
     def load(self, paths: Iterable[str]) -> None:
@@ -58,7 +59,7 @@ class Snapshot:
             size = self.tree.files[path].size
             if size > self.limits.file_bytes:
                 self.left_out[path] = "file_bytes"
-            elif self._referred_bytes + size > self.limits.total_bytes:
+            elif self._referred_bytes + size > self.limits.total_bytes:  # an allowance of their own
                 self.left_out[path] = "total_bytes"
             else:
                 self._referred_bytes += size
@@ -67,10 +68,13 @@ class Snapshot:
 
     def blob(self, path: str) -> str:
         """git's id for the file's content, so that a folder and a commit agree on what is the same."""
-        if known := self.tree.files[path].blob:
-            return known
-        content = self._contents.get(path) or self.tree.read([path]).get(path, b"")
-        return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+        known = self.tree.files[path].blob or self._blobs.get(path)
+        if known is None:
+            content = self._contents.get(path)
+            if content is None:
+                content = self.tree.read([path]).get(path, b"")
+            known = self._blobs[path] = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return known
 
     def warnings(self) -> list[Notice]:
         limits = {

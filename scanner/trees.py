@@ -29,6 +29,10 @@ class Entry(NamedTuple):
 
 class Tree(Protocol):
     @property
+    def folder(self) -> Path:
+        """The project that this is one state of."""
+
+    @property
     def files(self) -> Mapping[str, Entry]:
         """Every file, by its relative path with forward slashes."""
 
@@ -148,6 +152,10 @@ class EditedTree:
 
     original: Tree
     edits: Mapping[str, bytes]
+
+    @property
+    def folder(self) -> Path:
+        return self.original.folder
 
     @cached_property
     def files(self) -> Mapping[str, Entry]:

@@ -9,6 +9,7 @@ from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape
 from scanner.resolver import calls, classes, files, formatting, text
 from scanner.resolver.values import Args, FilePath, Foreign, Instance, Items, Lazy, Value, made_up, ready, static
 from scanner.resolver.world import Frame
+from scanner.syntax import ir
 
 _INPUT = re.compile(r"\{(?P<field>[A-Za-z_][\w-]*+)\}")
 
@@ -35,7 +36,7 @@ def _read_agent(call: Foreign, draft: Draft) -> bool:
         models.read_model(draft, model, "openai", routes=True)
     if tasks := [task for task in links.calls_nearby(draft, "Task") if _is_assigned(task, draft)]:
         labels = tuple(f"from {name}" for name, _ in tasks)
-        _, task = tasks[draft.frame.world.choose((draft.where.source.path, draft.where.start, "task"), labels)]
+        _, task = tasks[draft.frame.choose((draft.where.source.path, draft.where.start, "task"), labels)]
         if request := _composed(draft, task, description="Current Task: ", expected_output="\n\nExpected answer: "):
             draft.messages.append(("user", request))
         if offered := draft.select(task, "tools"):
@@ -72,11 +73,12 @@ def _decorated(call: Foreign, frame: Frame) -> Value:
     where = call.calls[-1][1].where
     instance = call.calls[-1][1].value(0)
     assert isinstance(instance, Instance)
-    marked = [
-        method
-        for method in classes.methods_of(instance.of, instance)
-        if any(f"{method.outer.where(each).code}s".endswith(call.name) for each in method.scope.decorators)
-    ]
+    source = instance.of.outer.source
+
+    def is_marked(method: ir.Scope) -> bool:
+        return any(f"{source.text(each.start, each.end)}s".endswith(call.name) for each in method.decorators)
+
+    marked = classes.methods_of(instance.of, instance, is_marked)
     built = (calls.apply(method, Args(where), frame) for method in marked)
     return Items(tuple(ready(each, where) for each in built if each))
 

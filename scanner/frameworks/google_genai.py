@@ -50,6 +50,7 @@ _CHATS = ("send_message", "send_message_stream", "sendMessage", "sendMessageStre
 GOOGLE_GENAI = Framework(
     name="google-genai",
     packages="google vertexai @google/genai* @google/generative-ai* @google-cloud/vertexai firebase/ai",
+    telltale=r"\.(models\.generate_?[cC]ontent\w*|generate_?[cC]ontent\w*)$",
     sites=(
         _CURRENT,
         replace(

@@ -32,7 +32,7 @@ _MODELS = {
     "ChatNVIDIA": ("nvidia", ""),
     "ChatHuggingFace HuggingFaceEndpoint HuggingFaceHub HuggingFacePipeline HuggingFaceInference": ("huggingface", ""),
     "init_chat_model initChatModel ChatLiteLLM ChatTongyi ChatZhipuAI ChatWatsonx ChatLlamaCpp LlamaCpp": ("", ""),
-    "BaseChatModel BaseLanguageModel BaseLLM LanguageModelLike": ("", ""),
+    "BaseChatModel BaseLanguageModel BaseLLM LanguageModelLike Untraced": ("", ""),
 }
 _PROMPT = "system_prompt prompt state_modifier messages_modifier message_modifier instructions prefix"
 
@@ -111,5 +111,6 @@ LANGCHAIN = Framework(
             function="func coroutine 0",
         ),
     ),
+    telltale=r"(?:(?i:llm)\w*(?=\.a?(?:invoke|stream)$)|(?=\.(?:with_?[sS]tructured|bind_?[tT]ools)))\.(\w+)$",
     computed=prompts.COMPUTED,
 )

@@ -1,6 +1,6 @@
 """Takes a LangChain chain apart, to find its model and the prompt that feeds it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from scanner.frameworks import langchain_prompts as prompts
 from scanner.reading import messages, models, schemas, settings, tools
@@ -65,7 +65,8 @@ def _is_model(stages: list[Lazy], index: int, draft: Draft) -> bool:
 
 def read_model(given: Lazy, draft: Draft) -> None:
     """The model, and what methods such as bind_tools have added to it."""
-    models.read_model(draft, given, "", routes=True)
+    with draft.frame.world.setup():
+        models.read_model(draft, given, "", routes=True)
     value = given.get()
     if not isinstance(value, Foreign):
         return
@@ -83,14 +84,15 @@ def read_model(given: Lazy, draft: Draft) -> None:
 
 def read_invocation(call: Foreign, draft: Draft) -> bool:
     """A chain with several models gives a variant for each, the last first."""
-    stages = _stages(ready(models.receiver_of(call), draft.where), draft)
+    with draft.frame.world.setup():
+        stages = _stages(ready(models.receiver_of(call), draft.where), draft)
     found = [index for index in reversed(range(len(stages))) if _is_model(stages, index, draft)]
     if not found:
         return False
     labels = tuple(f"step {number}" for number in range(len(found), 0, -1))
-    index = found[draft.frame.world.choose((draft.where.source.path, draft.where.start), labels)]
-    read_model(stages[index], draft)
+    index = found[draft.frame.choose((draft.where.source.path, draft.where.start), labels)]
     messages.read_messages(draft, _fed_by(stages[:index], _input(call), draft))
+    read_model(stages[index], draft)
     return True
 
 

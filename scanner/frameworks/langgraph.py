@@ -6,6 +6,7 @@ from scanner.reading.shapes import Framework, Site
 LANGGRAPH = Framework(
     name="langgraph",
     packages="langgraph langgraph_supervisor langgraph_swarm deepagents @langchain/langgraph*",
+    brings=("langchain",),
     sites=(
         Site(
             kind="workflow",

@@ -80,5 +80,6 @@ OPENAI = Framework(
         ),
     ),
     tools=(ToolShape(calls="zodFunction zodResponsesFunction", function="", strict=True),),
+    telltale=r"\.(chat\.completions\.(?:create|parse)|responses\.(?:create|parse))$",
     computed={"pydantic_function_tool": _pydantic_tool},
 )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from scanner.prompts import Fragment
 from scanner.reading.draft import Draft
+from scanner.resolver.evaluate import TOO_COMPLEX
 from scanner.resolver.values import Class, Const, Foreign, Function, Instance, Items, Lazy, Opaque, Record, Text, Value
 
 _PROSE = 80  # a shorter argument is a key or a query, not wording that ends up in the prompt
@@ -18,26 +19,27 @@ def digest(texts: Iterable[str]) -> str:
 
 def of_hole(value: Value, draft: Draft) -> str:
     """Only the repository's wording counts: how the application obtains its data is no change to the prompt."""
-    return digest(_wording(value, draft, 0, everything=False))
+    return digest(_wording(value, draft, 0, {}, everything=False))
 
 
 def of_unknown(given: Lazy, draft: Draft) -> str:
     value = given.get()
-    texts = [given.where.code, *_wording(value, draft, 0, everything=True)]
-    if isinstance(value, Opaque) and value.reason:
-        texts.append(of_files_read(draft))
+    texts = [given.where.code, *_wording(value, draft, 0, {}, everything=True)]
+    if isinstance(value, Opaque) and value.reason == TOO_COMPLEX:
+        texts.append(of_files((path for path, _ in draft.frame.world.frames), draft))
     return digest(texts) or "0"
 
 
-def of_files_read(draft: Draft) -> str:
-    """The last resort, for when we gave up: any change to any file that was looked at counts."""
+def of_files(paths: Iterable[str], draft: Draft) -> str:
+    """The last resort, for when we gave up: any change to these files counts."""
     project = draft.frame.world.context.project
-    return digest(project.snapshot.blob(path) for path in sorted(project.log.files) if path in project.files)
+    return digest(project.blob(path) for path in sorted(set(paths)))
 
 
-def _wording(value: Value, draft: Draft, depth: int, *, everything: bool) -> Iterator[str]:
-    if depth > _MAX_DEPTH or not draft.frame.world.spend():
+def _wording(value: Value, draft: Draft, depth: int, seen: dict[int, Value], *, everything: bool) -> Iterator[str]:
+    if depth > _MAX_DEPTH or id(value) in seen or not draft.frame.world.spend():
         return
+    seen[id(value)] = value
     inner: list[Lazy] = []
     arguments: list[Lazy] = []
     match value:
@@ -46,7 +48,7 @@ def _wording(value: Value, draft: Draft, depth: int, *, everything: bool) -> Ite
                 if isinstance(part, Fragment):
                     yield part.text
                 else:
-                    yield from _wording(part.value, draft, depth + 1, everything=everything)
+                    yield from _wording(part.value, draft, depth + 1, seen, everything=everything)
         case Opaque():
             inner, arguments = list(value.inputs), list(value.arguments)
             yield value.where.code if everything and len(value.where.code) < 1_000 else ""
@@ -68,7 +70,7 @@ def _wording(value: Value, draft: Draft, depth: int, *, everything: bool) -> Ite
     for each in inner + arguments:
         found = each.get() if everything else draft.frame.world.briefly(each.get)
         if found and (everything or each in inner or _is_prose(found)):
-            yield from _wording(found, draft, depth + 1, everything=everything)
+            yield from _wording(found, draft, depth + 1, seen, everything=everything)
 
 
 def _is_prose(value: Value) -> bool:

@@ -91,9 +91,8 @@ class _Search:
                 self.seen.add(id(value.scope))
                 self.function(value, depth, call_depth + 1)
             case Instance():
-                for method in classes.methods_of(value.of, value):
-                    if method.scope.name in _ENTRY_METHODS:
-                        self.value(method, depth, call_depth)
+                for method in classes.methods_of(value.of, value, lambda each: each.name in _ENTRY_METHODS):
+                    self.value(method, depth, call_depth)
                 if built := classes.as_library_object(value, self.draft.frame):
                     self.value(built, depth, call_depth)
             case Foreign() if value.package == "|" or self.draft.catalog.owning(value.package):

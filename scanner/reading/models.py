@@ -1,7 +1,8 @@
 """Reads which model a component uses, whose it is, and where it is reached."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from scanner.inventory import Place
 from scanner.prompts import Fragment

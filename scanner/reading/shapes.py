@@ -11,14 +11,17 @@ from fnmatch import translate
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from msgspec.structs import replace
+
 from scanner.inventory import Kind, Tool
 from scanner.resolver import standard
-from scanner.resolver.values import Foreign, Value
+from scanner.resolver.values import Args, Foreign, Opaque, Value
 from scanner.resolver.world import Frame
 
 if TYPE_CHECKING:
     from scanner.reading.draft import Draft
 
+UNTRACED = "Untraced"  # stands for the constructor of an object that a telltale gave away
 Computed = Callable[[Foreign, Frame], Value | None]
 
 
@@ -95,6 +98,8 @@ class Framework:
     tools: tuple[ToolShape, ...] = ()
     computed: Mapping[str, Computed] = field(default_factory=dict)  # calls that only build data, such as a message
     lookup: Lookup | None = None
+    brings: tuple[str, ...] = ()  # frameworks whose calls a project with this one makes, even without importing them
+    telltale: str = ""  # matches a callee that can only be this framework's, on an object that we cannot trace
 
 
 S = TypeVar("S", bound=Shape)
@@ -149,6 +154,20 @@ class Catalog:
     def tool(self, value: Foreign) -> ToolShape | None:
         found = self._find(value, lambda framework: framework.tools)
         return found[1] if found else None
+
+    def recognise(self, callee: Opaque, frame: Frame) -> Foreign | None:
+        """Only in a project that does use the framework. Whose client it is, and its settings, stay unknown."""
+        for framework, pattern in self._telltales:
+            if match := pattern.search(callee.name):
+                package = framework.packages.split()[0]
+                if framework.name in frame.world.context.project.frameworks:
+                    built = UNTRACED, Args(callee.where, rest=replace(callee, name=callee.name[: match.start(1) - 1]))
+                    return Foreign(package, f"{package}.{UNTRACED}().{match[1]}", (built,))
+        return None
+
+    @cached_property
+    def _telltales(self) -> list[tuple[Framework, re.Pattern[str]]]:
+        return [(each, re.compile(each.telltale)) for each in self.frameworks if each.telltale]
 
     def compute(self, call: Foreign, frame: Frame) -> Value | None:
         for framework in self.owning(call.package):

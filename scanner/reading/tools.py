@@ -170,8 +170,7 @@ def _tool_class(draft: Draft, given: Lazy, instance: Instance, binding: str) -> 
     runs = [
         m
         for cls in classes.own_lineage(instance.of)
-        for m in classes.methods_of(cls, instance)
-        if m.scope.name == "_run"
+        for m in classes.methods_of(cls, instance, lambda each: each.name == "_run")
     ]
     schema = schemas.schema_of(declared, frame) if declared else runs and schemas.signature_schema(runs[0], frame)[1]
     sent_name = re.sub(r"\W+", "_", (name and static(name.get())) or binding)

@@ -1,28 +1,12 @@
 """Gives a function its arguments when we start from inside it, by finding who calls it."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple
+from msgspec.structs import replace
 
 from scanner.project import Source
 from scanner.resolver import calls, classes, conditions, evaluate, objects, references
 from scanner.resolver.values import Abandoned, Class, Function, Instance, Lazy, Opaque, Record, Value, is_none, truth
-from scanner.resolver.world import Binding, Context, Frame, Sample, World, Worlds
+from scanner.resolver.world import Binding, Frame, Sample
 from scanner.syntax import ir
-
-_WORLDS_TO_VERIFY = 6
-
-
-class Caller(NamedTuple):
-    source: Source
-    site: ir.CallSite
-
-    def frame(self, world: World) -> Frame:
-        return world.frame(self.source, self.source.module.scopes[self.site.scope])
-
-    @property
-    def label(self) -> str:
-        return f"from {references.symbol(self.source, self.site) or self.source.path}"
 
 
 def parameter(param: ir.Param, frame: Frame) -> Value:
@@ -65,14 +49,15 @@ def receiver(frame: Frame) -> Value:
 def _some_instance(cls: Class, frame: Frame) -> Value:
     """Each construction of the class or a subclass is a way to go, as is a subclass that nothing constructs."""
     world = frame.world
-    options: list[Caller | tuple[Source, ir.Scope]] = []
+    options: list[references.Caller | tuple[Source, ir.Scope]] = []
     family = [(cls.outer.source, cls.scope), *references.subclasses(cls.outer.source, cls.scope, world.context)]
     for source, scope in family:
-        constructions = callers_of(source, scope, world.context)
+        constructions = references.callers_of(source, scope, world.context)
         options += constructions or ([(source, scope)] if scope is not cls.scope or len(family) == 1 else [])
-    labels = tuple(each.label if isinstance(each, Caller) else f"as {each[1].name}" for each in options)
-    chosen = options[world.choose((cls.outer.source.path, cls.scope.start, "instance"), labels)]
-    if not isinstance(chosen, Caller):
+    labels = tuple(each.label if isinstance(each, references.Caller) else f"as {each[1].name}" for each in options)
+    files = [each[0].path for each in options]
+    chosen = options[world.choose((cls.outer.source.path, cls.scope.start, "instance"), labels, *files, is_caller=True)]
+    if not isinstance(chosen, references.Caller):
         outer = world.frame(*chosen).outer
         return Instance(Class(chosen[1], outer) if outer else cls, None, "")
     outside = chosen.frame(world)
@@ -99,10 +84,11 @@ def _from_a_caller(frame: Frame) -> Binding | None:
         instance = receiver(frame)
         building = classes.constructor_frame(instance, scope, frame) if isinstance(instance, Instance) else None
         return (building and building.binding) or Binding({}, instance)
-    found = callers_of(frame.source, scope, world.context)
+    found = references.callers_of(frame.source, scope, world.context)
     if not found:
         return None
-    caller = found[world.choose((frame.source.path, scope.start, "caller"), tuple(each.label for each in found))]
+    labels, files = tuple(each.label for each in found), [each.source.path for each in found]
+    caller = found[world.choose((frame.source.path, scope.start, "caller"), labels, *files, is_caller=True)]
     outside = caller.frame(world)
     callee = calls.callee_of(caller.site, outside) if scope.receiver else None
     params = calls.bind(scope, calls.arguments(caller.site, outside), frame.outer)
@@ -119,45 +105,3 @@ def _as_example(name: str, given: Lazy, frame: Frame) -> Lazy:
         return given.get()
 
     return Lazy(noted, given.name, given.where)
-
-
-def callers_of(source: Source, scope: ir.Scope, context: Context) -> list[Caller]:
-    """The calls of a function or class. A call with the right name counts only if its callee leads here."""
-    key = "callers", source.path, id(scope)
-    if key not in context.memo:
-        context.memo[key] = []
-        is_method = scope.parent is not None and source.module.scopes[scope.parent].kind == "class"
-        candidates = [
-            Caller(other, site)
-            for other, site in references.calls_named(source, scope, context)
-            if not (other is source and scope.kind == "function" and scope.start <= site.at < scope.end)
-        ]
-        context.memo[key] = [each for each in candidates if _leads_to(each, scope, source, context, is_method)]
-    found: list[Caller] = context.memo[key]
-    return found
-
-
-def _leads_to(caller: Caller, scope: ir.Scope, source: Source, context: Context, is_method: bool) -> bool:
-    site = caller.site
-    if caller.source is source and is_method and references.is_call_on_self(source, site, scope):
-        return True
-
-    def check(world: World) -> bool:
-        callee = calls.callee_of(site, caller.frame(world))
-        if not isinstance(callee, Function | Class):
-            return False
-        if callee.scope is scope:
-            return True
-        # A call through a base class may land on this override.
-        owner = world.frame(source, scope).outer
-        declaring = callee.outer.scope
-        if not is_method or not owner or not owner.outer or not isinstance(callee, Function):
-            return False
-        is_open = isinstance(callee.receiver, Instance) and callee.receiver.args is None
-        return is_open and any(each.scope is declaring for each in classes.own_lineage(Class(owner.scope, owner.outer)))
-
-    return in_some_world(context, check)
-
-
-def in_some_world(context: Context, holds: Callable[[World], bool]) -> bool:
-    return any(holds(world) for world in Worlds(context, _WORLDS_TO_VERIFY))

@@ -1,6 +1,6 @@
 """Evaluates calls: of the repository's functions and classes, of what we can compute, and of everything else."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from scanner.resolver import classes, conditions, evaluate, flow, objects
 from scanner.resolver.values import (

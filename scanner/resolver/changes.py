@@ -1,7 +1,8 @@
 """Applies a change in place, such as `append` or `options["model"] = x`, by making a changed copy."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from scanner.resolver import evaluate, objects
 from scanner.resolver.values import Foreign, Instance, Items, Lazy, Opaque, Record, Value, ready, whole_number

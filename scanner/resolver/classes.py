@@ -1,7 +1,8 @@
 """The repository's own classes: inheritance, constructors, fields with defaults, and properties."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
 
 from scanner.resolver import calls, conditions, evaluate, flow, objects
 from scanner.resolver.values import (
@@ -66,13 +67,10 @@ def member(cls: Class, name: str, receiver: Value | None) -> Lazy | None:
     return flow.read(cls.scope.flow[key], flow.END, flow.END, body, key, None)
 
 
-def methods_of(cls: Class, receiver: Value) -> Iterator[Function]:
-    for steps in cls.scope.flow.values():
-        if isinstance(last := steps[-1], ir.Set) and isinstance(last.value, ir.Define):
-            scope = cls.outer.scope_at(last.value.scope)
-            found = member(cls, scope.name, receiver) if scope.kind == "function" else None
-            if found and isinstance(method := found.get(), Function):
-                yield replace(method, receiver=receiver)
+def methods_of(cls: Class, receiver: Value, wanted: Callable[[ir.Scope], object]) -> Iterator[Function]:
+    outer = cls.outer
+    body = Frame(outer.world, outer.source, cls.scope, outer, Binding({}, receiver))
+    return (Function(scope, body, receiver) for scope in outer.source.functions_in(cls.scope) if wanted(scope))
 
 
 def attribute(owner: Instance | Class, name: str, unknown: Opaque, frame: Frame) -> Value:
@@ -188,7 +186,7 @@ def _constructor_frames(instance: Instance, ancestors: list[Class], frame: Frame
         for cls in ancestors:
             if constructor := _constructor(cls, instance):
                 frames.append(calls.enter(constructor, _passed_up(frames[-1]) if frames else instance.args, frame))
-        hooks = [m for cls in ancestors for m in methods_of(cls, instance) if m.scope.name == "__post_init__"]
+        hooks = [m for cls in ancestors for m in methods_of(cls, instance, lambda each: each.name == "__post_init__")]
         instance.memo[CONSTRUCTORS] = [calls.enter(hook, None, frame) for hook in hooks] + frames
     found: list[Frame] = instance.memo[CONSTRUCTORS]
     return found
@@ -209,7 +207,7 @@ def _passed_up(building: Frame) -> Args | None:
 def _set_by_method(owner: Instance | Class, name: str, frame: Frame) -> Value | None:
     """An attribute that some set-up method assigns."""
     for cls in own_lineage(owner.of if isinstance(owner, Instance) else owner):
-        for method in methods_of(cls, owner):
+        for method in methods_of(cls, owner, lambda each: f"{each.receiver}.{name}" in each.flow):
             steps = method.scope.flow.get(f"{method.scope.receiver}.{name}")
             if steps and method.scope.name not in CONSTRUCTORS:
                 inner = calls.enter(method, None, frame)
@@ -222,12 +220,8 @@ def _set_by_method(owner: Instance | Class, name: str, frame: Frame) -> Value | 
 
 
 def _is_changed(ancestors: list[Class], name: str) -> bool:
-    return any(
-        f"{scope.receiver or 'this'}.{name}" in scope.flow and scope.name not in CONSTRUCTORS
-        for cls in ancestors
-        for scope in cls.outer.source.module.scopes
-        if cls.scope.start < scope.start < cls.scope.end
-    )
+    methods = (method for cls in ancestors for method in cls.outer.source.functions_in(cls.scope))
+    return any(f"{each.receiver or 'this'}.{name}" in each.flow and each.name not in CONSTRUCTORS for each in methods)
 
 
 def as_library_object(instance: Instance, frame: Frame) -> Foreign | None:

@@ -1,6 +1,7 @@
 """Decides which way a condition goes: by its value where the source gives one, and otherwise by the world's pick."""
 
 import operator
+import re
 from typing import Any
 
 from scanner.prompts import Fragment
@@ -25,6 +26,7 @@ from scanner.syntax import ir
 COMPARISONS = frozenset({"==", "!=", "in", "not in", "<", "<=", ">", ">="})
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SHORT = 40  # a fallback of up to this many characters is a filler such as "N/A", not a prompt
+_SPECIAL_CASE = re.compile(r"\.(starts_?with|ends_?with|includes)\(|[\"'] in ", re.IGNORECASE)
 _UNKNOWN = object()
 
 
@@ -55,8 +57,12 @@ def _glance(expr: ir.Expr, frame: Frame) -> Value:
 
 
 def _settle(known: bool | None, test: ir.Expr, value: Value, frame: Frame, wanted: bool | None) -> bool:
-    usual = not (isinstance(value, Opaque) and value.usually_empty)
-    return _pick(frame.where(test).code[:80], known, usual, frame, wanted)
+    if known is not None and not frame.world.doubting:
+        frame.world.settled_tests += 1
+        return known
+    question = frame.where(test).code[:80]
+    usual = not (isinstance(value, Opaque) and value.usually_empty) and not _SPECIAL_CASE.search(question)
+    return _pick(question, known, usual, frame, wanted)
 
 
 def _pick(question: str, known: bool | None, usual: bool, frame: Frame, wanted: bool | None) -> bool:
@@ -70,7 +76,7 @@ def _pick(question: str, known: bool | None, usual: bool, frame: Frame, wanted: 
     if wanted is not None and question not in world.outcomes:
         world.outcomes[question] = wanted
     elif question not in world.outcomes:
-        world.outcomes[question] = usual != bool(world.choose(question, labels if usual else labels[::-1]))
+        world.outcomes[question] = usual != bool(frame.choose(question, labels if usual else labels[::-1]))
     return world.outcomes[question]
 
 

@@ -45,6 +45,8 @@ def read(path: FilePath, frame: Frame) -> Value:
     source = frame.world.context.project.source(found)
     if source is None or len(source.content) > text.MAX_LENGTH:
         return Opaque(name, path.where, f"{found} could not be read")
+    if not source.content:
+        return Opaque(name, path.where)
     start = len(_BOM) if source.content.startswith(_BOM) else 0
     return text.literal(Where(source, start, len(source.content)), "file")
 

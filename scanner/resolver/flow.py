@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from scanner.resolver import callers, changes, conditions, evaluate, modules, objects
 from scanner.resolver.values import Const, Items, Lazy, Opaque, Slot, Text, Value, is_none, with_more
@@ -79,7 +80,7 @@ def last_assigned(steps: Sequence[ir.Step], frame: Frame) -> Lazy | None:
     if not options:
         return None
     key = frame.source.path, options[0].start
-    return evaluate.lazy(options[frame.world.choose(key, ("",) * len(options))], frame)
+    return evaluate.lazy(options[frame.choose(key, ("",) * len(options))], frame)
 
 
 def read(steps: Sequence[ir.Step], at: int, until: int, frame: Frame, name: str, current: Lazy | None) -> Lazy | None:
@@ -188,7 +189,7 @@ def each(expr: ir.Op, frame: Frame) -> Value:
     if not items.complete or not 0 < len(items.items) <= MAX_ROUNDS:
         return Opaque(over.name, frame.where(expr), inputs=(over,))
     labels = tuple(f"{over.name or 'item'} {number + 1}" for number in range(len(items.items)))
-    return items.items[frame.world.choose((frame.source.path, expr.start), labels)].get()
+    return items.items[frame.choose((frame.source.path, expr.start), labels)].get()
 
 
 def result(frame: Frame) -> Value | None:

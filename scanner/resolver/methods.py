@@ -158,7 +158,7 @@ def list_method(subject: Items, name: str, args: Args, frame: Frame) -> Value | 
             possible = [item for item, verdict in zip(subject.items, verdicts, strict=True) if verdict is not False]
             if None in verdicts:
                 labels = tuple(f"entry {number + 1}" for number in range(len(possible)))
-                return possible[frame.world.choose((where.source.path, where.start), labels)].get()
+                return possible[frame.choose((where.source.path, where.start), labels)].get()
             return possible[0].get() if possible else Const(None, where)
         case "includes" if (wanted := static(args.value(0))) is not None:
             found = conditions.contains(subject, wanted)
@@ -197,7 +197,7 @@ def entry(subject: Record, key: Lazy, missing: Lazy, frame: Frame) -> Value:
     if name is None and subject.entries and not subject.rest:
         keys = list(subject.entries)
         labels = tuple(f"if {key.name} is {each}" for each in keys)
-        name = keys[frame.world.choose((key.name, *keys), labels)]
+        name = keys[frame.choose((key.name, *keys), labels)]
     if name is not None and name in subject.entries:
         return subject.entries[name].get()
     if subject.rest:

@@ -1,7 +1,8 @@
 """Reads attributes and items of every kind of value."""
 
-from dataclasses import replace
 from functools import partial
+
+from msgspec.structs import replace
 
 from scanner.resolver import classes, evaluate, files, flow, methods, modules
 from scanner.resolver.values import (
@@ -34,7 +35,11 @@ _DICT_METHODS = frozenset({"get", "pop", "copy", "keys", "values", "items", "ent
 
 def read_attribute(expr: ir.Attr, frame: Frame, *, calling: bool = False) -> Value:
     def stored() -> Value:
-        return attribute(evaluate.evaluate(expr.of, frame), expr.name, evaluate.opaque(expr, frame), frame, calling)
+        subject = evaluate.evaluate(expr.of, frame)
+        found = attribute(subject, expr.name, evaluate.opaque(expr, frame), frame, calling)
+        if calling and isinstance(found, Opaque):
+            return frame.world.context.recognise(replace(found, name=evaluate.name_of(expr, frame)), frame) or found
+        return found
 
     # `self.x` may have been written earlier in this very method.
     name = f"{expr.of.id}.{expr.name}" if isinstance(expr.of, ir.Name) else ""
@@ -125,7 +130,7 @@ def _list_item(value: Items, key: Lazy, unknown: Opaque, frame: Frame) -> Value:
     index = whole_number(key.get())
     if index is None and value.complete and 0 < len(value.items) <= flow.MAX_ROUNDS:
         labels = tuple(f"{unknown.name} {number + 1}" for number in range(len(value.items)))
-        index = frame.world.choose((frame.source.path, unknown.where.start), labels)
+        index = frame.choose((frame.source.path, unknown.where.start), labels)
     if index is not None and -len(value.items) <= index < len(value.items):
         passed = value.items[: index + 1] if index >= 0 else value.items[index:]
         if not any(isinstance(each, Many) for each in passed):

@@ -1,15 +1,34 @@
 """Finds the code elsewhere that may refer to a definition, parsing as few files as it can."""
 
-from collections.abc import Iterator
+import re
+from typing import NamedTuple
 
 from scanner.project import Source, stem_of
-from scanner.resolver import evaluate
-from scanner.resolver.values import Class
-from scanner.resolver.world import Context, World
+from scanner.resolver import calls, classes, evaluate
+from scanner.resolver.values import Class, Function, Instance, Opaque, is_none
+from scanner.resolver.world import Context, Frame, World
 from scanner.syntax import ir
 
 _FEW = 4  # so few files with the name are parsed without asking how they could reach the definition
-_IMPORT_HOPS = 3
+_FEW_FOR_A_METHOD = 15
+_HOPS = 4
+_HOPS_FOR_A_METHOD = 2
+_INHERITED = rb"(?:\[.*\]|<.*>)?\s*+(?:\):|,.*\):|,?\n\)|\{|implements)"
+_BARRELS = ("index", "__init__")
+_CALLED = rb"\s*+(?:[(<\[]|as\b|,)"
+_STEPS_TO_VERIFY = 400
+
+
+class Caller(NamedTuple):
+    source: Source
+    site: ir.CallSite
+
+    def frame(self, world: World) -> Frame:
+        return world.frame(self.source, self.source.module.scopes[self.site.scope])
+
+    @property
+    def label(self) -> str:
+        return f"from {symbol(self.source, self.site) or self.source.path}"
 
 
 def symbol(source: Source, site: ir.CallSite, *, with_target: bool = False) -> str:
@@ -26,31 +45,89 @@ def symbol(source: Source, site: ir.CallSite, *, with_target: bool = False) -> s
     return ".".join(reversed(dict.fromkeys(telling)))
 
 
-def users(source: Source, word: str, context: Context) -> Iterator[Source]:
-    """The file itself, then the others that mention the word and could have got it from there."""
-    yield source
+def users(source: Source, word: str, context: Context, *, use: bytes = b"", of_method: bool = False) -> list[Source]:
+    """The file itself, then the others that have the word, with `use` after it, and could have got it from there."""
     project = context.project
+    pattern = re.compile(re.escape(word.encode()) + (use or rb"\b"))
     paths = [path for path in project.mentioning(word) if path != source.path and path.endswith(".py") == source.python]
-    if len(paths) > _FEW:
-        paths = [path for path in paths if source.path in imported_within(path, _IMPORT_HOPS, context)]
+    project.snapshot.load(paths)
+    paths = [path for path in paths if pattern.search(project.content(path) or b"")]
+    # A method's object can arrive by any route, so only a name that is in use all over needs the imports' word.
+    if len(paths) > (_FEW_FOR_A_METHOD if of_method and len(_words(word)) > 1 else _FEW):
+        holders = set(project.mentioning(word))
+        paths = [path for path in paths if _imports_from(path, source.path, None if of_method else holders, context)]
     project.parse(paths)
-    yield from filter(None, map(project.source, paths))
+    return [source, *filter(None, map(project.source, paths))]
 
 
-def imported_within(path: str, hops: int, context: Context) -> set[str]:
-    found, frontier = {path}, {path}
-    for _ in range(hops):
-        frontier = {target for each in frontier for target in context.imports.targets(each)} - found
-        found |= frontier
+def _imports_from(path: str, target: str, holders: set[str] | None, context: Context) -> bool:
+    """`holders` are the files with the name in them. Only they and barrel files can pass a name on."""
+    seen, frontier = {path}, {path}
+    for _ in range(_HOPS_FOR_A_METHOD if holders is None else _HOPS):
+        frontier = {found for each in frontier for found in context.imports.targets(each)} - seen
+        if target in frontier:
+            return True
+        seen |= frontier
+        frontier = {each for each in frontier if holders is None or each in holders or stem_of(each) in _BARRELS}
+    return False
+
+
+def callers_of(source: Source, scope: ir.Scope, context: Context) -> list[Caller]:
+    """The calls of a function or class. A call with the right name counts only if its callee can lead here."""
+    key = "callers", source.path, id(scope)
+    if key not in context.memo:
+        context.memo[key] = []
+        candidates = [
+            Caller(other, site)
+            for other, site in _calls_named(source, scope, context)
+            if not (other is source and scope.kind == "function" and scope.start <= site.at < scope.end)
+        ]
+        context.memo[key] = [each for each in candidates if _leads_to(each, scope, source, context)]
+    found: list[Caller] = context.memo[key]
     return found
 
 
-def calls_named(source: Source, scope: ir.Scope, context: Context) -> list[tuple[Source, ir.CallSite]]:
+def _leads_to(caller: Caller, scope: ir.Scope, source: Source, context: Context) -> bool:
+    owner = source.module.scopes[scope.parent or 0]
+    if caller.source is source and owner.kind == "class" and _is_call_on_self(source, caller.site, scope):
+        return True
+    # Looking for the callers of callers here would soon take in the whole program.
+    world = World(context, exploring=False, fuel=_STEPS_TO_VERIFY)
+    frame = caller.frame(world)
+    callee = calls.callee_of(caller.site, frame)
+    if isinstance(callee, Function | Class) and callee.scope is scope:
+        return True
+    if owner.kind != "class" or not isinstance(caller.site.callee, ir.Attr):
+        return False
+    subject = evaluate.evaluate(caller.site.callee.of, frame)
+    if isinstance(subject, Instance) and subject.of.scope.role != "interface":
+        # An object known only by its base class may be of this subclass.
+        ours = Class(owner, world.frame(source, source.module.scopes[owner.parent or 0]))
+        return subject.args is None and any(each.scope is subject.of.scope for each in classes.own_lineage(ours))
+    is_open = isinstance(subject, Opaque | Instance) or is_none(subject)
+    return is_open and _could_be_meant(caller.site, scope, owner, evaluate.name_of(caller.site.callee.of, frame))
+
+
+def _could_be_meant(site: ir.CallSite, method: ir.Scope, owner: ir.Scope, subject: str) -> bool:
+    """For a receiver that was handed in from elsewhere: the arguments must fit, and the names must be telling."""
+    names = {param.name for param in method.params}
+    takes_more = any(param.kind.startswith("*") for param in method.params)
+    fits = takes_more or (len(site.args) <= len(names) and all(key in names for key, _ in site.kwargs if key))
+    return fits and (len(_words(method.name)) > 1 or bool(_words(subject.rpartition(".")[2]) & _words(owner.name)))
+
+
+def _words(identifier: str) -> set[str]:
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", identifier)}
+
+
+def _calls_named(source: Source, scope: ir.Scope, context: Context) -> list[tuple[Source, ir.CallSite]]:
     parent = source.module.scopes[scope.parent or 0]
     if parent.kind == "function" and not scope.receiver and not _escapes(source, scope, parent):
         sources: list[Source] = [source]
     else:
-        sources = list(users(source, scope.name, context)) if scope.name else []
+        sources = (
+            users(source, scope.name, context, use=_CALLED, of_method=parent.kind == "class") if scope.name else []
+        )
     found = [(each, site) for each in sources for site in each.calls_by_name.get(scope.name, ())]
     if _is_default_export(source, scope):
         importers = users(source, stem_of(source.path.removesuffix("/index.ts").removesuffix("/index.js")), context)
@@ -70,7 +147,7 @@ def _is_default_export(source: Source, scope: ir.Scope) -> bool:
     return exported is not None and (exported.start == scope.start or getattr(exported, "id", None) == scope.name)
 
 
-def is_call_on_self(source: Source, site: ir.CallSite, method: ir.Scope) -> bool:
+def _is_call_on_self(source: Source, site: ir.CallSite, method: ir.Scope) -> bool:
     owner = source.module.scopes[method.parent or 0]
     on_self = isinstance(site.callee, ir.Attr) and getattr(site.callee.of, "id", None) in ("self", "this", "cls")
     return on_self and owner.start <= site.at < owner.end
@@ -82,7 +159,7 @@ def subclasses(source: Source, cls: ir.Scope, context: Context) -> list[tuple[So
         context.memo[key] = []
         direct = [
             (other, scope)
-            for other in users(source, cls.name, context)
+            for other in users(source, cls.name, context, use=_INHERITED)
             for scope in other.module.scopes
             if scope.bases and scope is not cls and _extends(other, scope, cls, context)
         ]

@@ -3,7 +3,8 @@
 import json
 import posixpath
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from scanner.prompts import Fragment
 from scanner.resolver import (

@@ -5,7 +5,10 @@ A variable becomes its value or a slot, each arm of a condition is a way to go, 
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from scanner.resolver import files, formatting, methods, text
 from scanner.resolver.values import (
@@ -40,8 +43,7 @@ class Engine:
     keep_trailing_newline: bool = False
 
 
-@dataclass(frozen=True)
-class _Tag:
+class _Tag(Struct, frozen=True):
     kind: str  # "text", "value", "open", "else", "close", "comment", or another statement's keyword
     keyword: str
     body: str
@@ -173,7 +175,7 @@ class _Renderer:
         found = formatting.field_value(subject, self.lookup, self.where) if _PATH.fullmatch(subject) else None
         known = truth(found.get(), python=True) if found else None if test else True
         if known is None:
-            known = not self.frame.world.choose(subject, (f"if {subject}", f"unless {subject}"))
+            known = not self.frame.choose(subject, (f"if {subject}", f"unless {subject}"))
         return known == (subject == test)
 
 

@@ -1,8 +1,12 @@
-"""What expressions evaluate to. Containers hold `Lazy` values, which are worked out on first use."""
+"""What expressions evaluate to. Containers hold `Lazy` values, which are worked out on first use.
+
+A scan makes these by the million, so they are msgspec structs, which are built in C.
+"""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
 
 from scanner.inventory import Place
 from scanner.project import Source
@@ -15,7 +19,7 @@ if TYPE_CHECKING:
 MAX_ITEMS = 2_000
 
 
-class Where(NamedTuple):
+class Where(Struct, frozen=True):
     source: Source
     start: int
     end: int
@@ -59,8 +63,7 @@ def ready(value: "Value", where: Where, name: str = "") -> Lazy:
     return Lazy(lambda: value, name, where)
 
 
-@dataclass(frozen=True, slots=True)
-class Opaque:
+class Opaque(Struct, frozen=True):
     """A value that the source does not give: run-time data or, with a `reason`, something that we failed to read."""
 
     name: str
@@ -73,16 +76,14 @@ class Opaque:
     variable: str = ""  # the environment variable that holds it
 
 
-@dataclass(frozen=True, slots=True)
-class Slot:
+class Slot(Struct, frozen=True):
     """Where an opaque value stands in a text."""
 
     name: str
     value: Opaque
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(Struct, frozen=True):
     parts: tuple[Fragment | Slot, ...]
 
     @property
@@ -91,8 +92,7 @@ class Text:
         return "".join(texts) if len(texts) == len(self.parts) else None
 
 
-@dataclass(frozen=True, slots=True)
-class Const:
+class Const(Struct, frozen=True):
     value: bool | int | float | None
     where: Where
 
@@ -101,8 +101,7 @@ class Many(Lazy):
     """Stands in a list for any number of items that only run time knows."""
 
 
-@dataclass(frozen=True, slots=True)
-class Items:
+class Items(Struct, frozen=True):
     items: tuple[Lazy, ...]
 
     @property
@@ -110,17 +109,15 @@ class Items:
         return not any(isinstance(item, Many) for item in self.items)
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(Struct, frozen=True):
     entries: Mapping[str, Lazy]
     rest: Opaque | None = None  # there may be further keys
 
 
-@dataclass(frozen=True, slots=True)
-class Args:
+class Args(Struct, frozen=True):
     where: Where  # the callee's name
     positional: tuple[Lazy, ...] = ()
-    named: Mapping[str, Lazy] = field(default_factory=dict)
+    named: Mapping[str, Lazy] = {}
     rest: Opaque | None = None  # there may be further arguments
 
     def get(self, position: int, name: str = "") -> Lazy | None:
@@ -139,44 +136,39 @@ class Args:
         return Record(entries, rest)
 
 
-@dataclass(frozen=True, slots=True)
-class Function:
+class Function(Struct, frozen=True):
     scope: ir.Scope
     outer: "Frame"
     receiver: "Value | None" = None
 
 
-@dataclass(frozen=True, slots=True)
-class Class:
+class Class(Struct, frozen=True):
     scope: ir.Scope
     outer: "Frame"
 
 
-@dataclass(eq=False)
-class Instance:
+class Instance(Struct, eq=False):
     of: Class
     args: Args | None  # None if we know only its type
     name: str
-    assigned: Mapping[str, Lazy] = field(default_factory=dict)
-    memo: dict[object, Any] = field(default_factory=dict)
+    assigned: Mapping[str, Lazy] = {}
+    memo: dict[object, Any] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class Namespace:
+class Namespace(Struct, frozen=True):
     """A module in the tree. `library` is the framework's package that it may only be shadowing."""
 
     path: str
     library: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Foreign:
+class Foreign(Struct, frozen=True):
     """Something from outside the tree, known by the path from its import: `openai.OpenAI().chat.completions`."""
 
     package: str
     path: str
     calls: tuple[tuple[str, Args], ...] = ()  # each call along the path, under its callee's name
-    assigned: Mapping[str, Lazy] = field(default_factory=dict)  # attributes that the code set afterwards
+    assigned: Mapping[str, Lazy] = {}  # attributes that the code set afterwards
     subscript: Lazy | None = None  # as in Optional[str]
 
     @property
@@ -188,16 +180,14 @@ class Foreign:
         return self.calls[-1][1] if self.calls and self.path.endswith("()") else None
 
 
-@dataclass(frozen=True, slots=True)
-class Native:
+class Native(Struct, frozen=True):
     """A library's function or method that we can compute. None from `call` means that this time we cannot."""
 
     call: "Callable[[Args, Frame], Value | None]"
     subject: Lazy | None = None  # what it is a method of
 
 
-@dataclass(frozen=True, slots=True)
-class FilePath:
+class FilePath(Struct, frozen=True):
     """A pathlib path or an open file."""
 
     path: str

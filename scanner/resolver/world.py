@@ -1,20 +1,20 @@
-"""One way that the code could go, and the search over all the ways that matter."""
+"""One way that the code could go, and the frames in which it is evaluated."""
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec import Struct
+
 from scanner.imports import Imports
 from scanner.project import Project, Source
-from scanner.resolver.values import Abandoned, Foreign, Lazy, Value, Where
+from scanner.resolver.values import Abandoned, Foreign, Lazy, Opaque, Value, Where
 from scanner.syntax import ir
 
-FUEL = 60_000  # steps of evaluation in one world
+FUEL = 40_000  # steps of evaluation in one world
 MAX_DEPTH = 400
 _BRIEF = 120
-_PATIENCE = 2  # after so many fruitless turns in a row, a path has wandered into the application's own logic
 
 T = TypeVar("T")
 
@@ -26,14 +26,18 @@ class Context:
     project: Project
     imports: Imports
     compute: "Callable[[Foreign, Frame], Value | None]"  # the result of a library's function, if we know it
-    fuel: int = 25 * FUEL
+    recognise: "Callable[[Opaque, Frame], Foreign | None]"  # a library's object, where only its use gives it away
+    fuel: int
     depth: int = 0  # shared, because looking for callers evaluates in one world from inside another
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
 
 class Choice(NamedTuple):
     picked: int
-    labels: tuple[str, ...]
+    labels: tuple[str, ...]  # one for each way; none if the others are not to be explored
+    in_setup: bool = False  # met while working out the client, model or parameters, and not the wording
+    files: tuple[str, ...] = ()  # where each way leads, if it is a caller; otherwise the one file of the branch
+    is_caller: bool = False
 
 
 class Sample(NamedTuple):
@@ -56,15 +60,16 @@ class World:
     frames: dict[tuple[str, int], "Frame"] = field(default_factory=dict)
     settled_tests: int = 0
     exploring: bool = True
+    in_setup: bool = False
     fruitless: bool = False  # set by whoever evaluates in it, if it gave nothing new
     fuel: int = FUEL
     give_up_at: int | None = None
 
-    def choose(self, key: Hashable, labels: tuple[str, ...]) -> int:
+    def choose(self, key: Hashable, labels: tuple[str, ...], *files: str, is_caller: bool = False) -> int:
         """Pick one of several ways. The same key gets the same pick throughout a world."""
         if key not in self.choices:
             picked = min(self.picks.get(key, 0), len(labels) - 1)
-            self.choices[key] = Choice(picked, labels if self.exploring else ())
+            self.choices[key] = Choice(picked, labels if self.exploring else (), self.in_setup, files, is_caller)
         return min(self.choices[key].picked, len(labels) - 1)
 
     def spend(self, steps: int = 1) -> bool:
@@ -89,6 +94,12 @@ class World:
             return None
         finally:
             self.give_up_at = None
+
+    @contextmanager
+    def setup(self) -> Iterator[None]:
+        before, self.in_setup = self.in_setup, True
+        yield
+        self.in_setup = before
 
     @contextmanager
     def first_way_only(self) -> Iterator[None]:
@@ -119,50 +130,21 @@ class Iteration(NamedTuple):
     carried: Lazy | None  # its value after the previous round
 
 
-@dataclass(eq=False, slots=True)
-class Frame:
+class Frame(Struct, eq=False):
     world: World
     source: Source
     scope: ir.Scope
     outer: "Frame | None"
     binding: Binding | None = None  # None until a caller has been looked for
     stack: tuple[int, ...] = ()  # the scopes that were called to get here
-    iterations: Mapping[int, Iteration] = field(default_factory=dict)  # by where the loop starts
-    memo: dict[Hashable, Lazy] = field(default_factory=dict)
+    iterations: Mapping[int, Iteration] = {}  # by where the loop starts
+    memo: dict[Hashable, Lazy] = {}
 
     def where(self, node: ir.Node | ir.Scope) -> Where:
         return Where(self.source, node.start, node.end)
 
+    def choose(self, key: Hashable, labels: tuple[str, ...]) -> int:
+        return self.world.choose(key, labels, self.source.path)
+
     def scope_at(self, index: int) -> ir.Scope:
         return self.source.module.scopes[index]
-
-
-@dataclass
-class Worlds:
-    """Yields one world, then another for each way not yet taken: every arm is seen, though not every combination.
-
-    Evaluate in each world before asking for the next, since that is how the ways are discovered.
-    """
-
-    context: Context
-    most: int
-    doubting: bool = False
-    complete: bool = False  # set once every way has been taken
-
-    def __iter__(self) -> Iterator[World]:
-        pending: deque[tuple[dict[Hashable, int], int]] = deque([({}, _PATIENCE)])
-        seen: set[Hashable] = set()
-        for _ in range(self.most):
-            picks, patience = pending.popleft()
-            world = World(self.context, picks, self.doubting)
-            yield world
-            patience = patience - 1 if world.fruitless else _PATIENCE
-            before: dict[Hashable, int] = {}
-            for key, (picked, labels) in world.choices.items():
-                if key not in seen and labels and patience > 0:
-                    seen.add(key)
-                    pending += (({**before, key: other}, patience) for other in range(len(labels)) if other != picked)
-                before[key] = picked
-            self.complete = not pending
-            if self.complete or self.context.fuel <= 0:
-                return

@@ -10,6 +10,7 @@ from scanner.syntax import ir
 MAX_DEPTH = 100  # deeper nesting is lowered as "other", which keeps every later walk shallow
 RECEIVERS = ("self", "this")
 MUTATORS = frozenset({"append", "extend", "insert", "update", "setdefault", "push", "unshift", "add", "set"})
+_RUNS_ITS_FIRST_ARGUMENT = frozenset({"to_thread", "run_in_threadpool"})
 
 Flow = dict[str, list[ir.Step]]
 Expressions = Mapping[str, Callable[["Builder", Node], ir.Expr]]
@@ -98,8 +99,10 @@ class Builder:
         args: tuple[ir.Expr, ...],
         kwargs: tuple[tuple[str | None, ir.Expr], ...] = (),
     ) -> ir.Call:
+        if args and isinstance(callee, ir.Attr | ir.Name) and _last_name(callee) in _RUNS_ITS_FIRST_ARGUMENT:
+            callee, args = args[0], args[1:]
         head = callee.of if isinstance(callee, ir.Index) else callee  # Agent[Context](...)
-        name = head.id if isinstance(head, ir.Name) else head.name if isinstance(head, ir.Attr) else ""
+        name = _last_name(head)
         at = head.end - 1 if name else head.start
         calls = self.module.calls
         calls.append(ir.CallSite(name, at, callee, args, kwargs, self.scope_index, self.guard, self.target))
@@ -165,6 +168,10 @@ class Builder:
     def loop(self, node: Node, over: ir.Expr | None, body: Callable[[], object]) -> None:
         for name, steps in self.nested(body, self.guard)[0].items():
             self.write(name, ir.Loop(node.start_byte, node.end_byte, over, tuple(steps)))
+
+
+def _last_name(expr: ir.Expr) -> str:
+    return expr.id if isinstance(expr, ir.Name) else expr.name if isinstance(expr, ir.Attr) else ""
 
 
 def _root_and_path(target: ir.Expr) -> tuple[str, tuple[ir.Expr, ...]]:

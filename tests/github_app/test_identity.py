@@ -1,4 +1,4 @@
-from store.inventories import nearest_inventory
+from store.inventories import current_inventory, nearest_inventory
 from tests import shop
 
 CALL = shop.FILES["refunds.py"]
@@ -28,3 +28,12 @@ def test_a_commit_that_was_never_scanned_starts_from_the_default_branch(app, rep
     app.run()
     moved = push(app, repo, "main", {"refunds.py": None, "returns.py": CALL})
     assert (list(ids_at(app, repo, first)), ids_at(app, repo, "0" * 40)) == (["refunds.py"], moved)
+
+
+def test_a_vanished_system_is_stored_as_unseen_until_it_returns(app, repo):
+    (original,) = push(app, repo, "main", {}).values()
+    push(app, repo, "main", {"refunds.py": None})
+    push(app, repo, "main", {"README.md": "A shop.\n"})
+    assert [system.id for system in current_inventory(app.database, repo.id).unseen] == [original]
+    assert push(app, repo, "main", {"returns.py": CALL}) == {"returns.py": original}
+    assert current_inventory(app.database, repo.id).unseen == ()

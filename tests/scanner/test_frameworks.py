@@ -121,7 +121,7 @@ def test_langgraph_groups_the_calls_that_its_nodes_reach():
     ]
     assert (agent.variants[0].provider, agent.variants[0].model) == ("anthropic", "claude-sonnet-4-5")
     (system,) = inventory_of(files).systems
-    assert (system.name, len(system.components)) == ("Support", 3)
+    assert (system.name, len(system.components)) == ("Support workflow", 3)
 
 
 def test_mastra_workflow_reaches_an_agent_through_the_registry():

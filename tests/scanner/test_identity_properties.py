@@ -4,10 +4,8 @@ import copy
 import json
 
 import pytest
-from msgspec.structs import replace
 
 from scanner.document import inventory_document, read_inventory
-from scanner.identity import not_seen
 from tests.scanner import projects as edits
 from tests.scanner.projects import generate, is_valid, source_of
 from tests.scanner.scanning import inventory_of
@@ -44,8 +42,6 @@ def scanned(project, previous):
     """The inventory, read back from its JSON, and the system's and the component's id for each tag."""
     files = source_of(project)
     inventory = inventory_of(files, previous=previous)
-    if previous:
-        inventory = replace(inventory, unseen=not_seen(previous, inventory.systems))
     ids = {
         int(files[each.file].splitlines()[each.line - 1].rpartition("@")[2]): (system.id, each.id)
         for system, each in inventory.components()
