@@ -95,13 +95,15 @@ class Planner:
 
     def _component(self, system: System, old: Component | None, new: Component) -> Iterator[Work]:
         pairs = pair_variants(old.variants if old else (), new.variants)
+        changed = []
         for base, head in pairs:
             if head is None:
                 continue
             if base is None or fingerprint(base) != fingerprint(head):
-                yield self._with_cases(Work(system, new, "changed" if base else "added", base, head))
+                changed.append(self._with_cases(Work(system, new, "changed" if base else "added", base, head)))
             elif work := self._for_library(Work(system, new, "library", None, head)):
                 yield work
+        yield from _unless_covered(changed)
         if gone := tuple(base for base, head in pairs if base and not head):
             yield self._removed(system, new, gone)
         if old is None and not new.variants:
@@ -148,6 +150,15 @@ class Planner:
         found = {c.id: gaps.unfilled(c, work.base, work.head, required=c.id in work.required) for c in cases}
         runnable = () if blocked else tuple(case for case in cases if not found[case.id])
         return replace(work, cases=runnable, gaps=tuple(filter(None, (blocked, *found.values()))))
+
+
+def _unless_covered(changed: list[Work]) -> Iterator[Work]:
+    """A variant that no case fits is no gap if each of its edits is benched in another variant of the component."""
+    benched = {edit for work in changed if work.cases for edit in work.edits}
+    for work in changed:
+        lacks_only_cases = [gap.code for gap in work.gaps] == ["no_cases"]
+        if not (lacks_only_cases and work.edits and benched.issuperset(work.edits)):
+            yield work
 
 
 def _asked(before: Suite, after: Suite) -> tuple[list[Case], frozenset[str]]:

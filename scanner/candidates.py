@@ -16,11 +16,11 @@ _WORDS_ONLY = bytes(byte if chr(byte).isalnum() or byte in b"_$" or byte > 127 e
 _UTF16 = (b"\xff\xfe", b"\xfe\xff")
 # Names that all sorts of code calls. Away from the framework's import, what they are called on must sound like a model.
 _EVERYDAY = re.compile(
-    rb"a?(run|stream|batch)|call|predict|chat|generate|complete|completion|responses|clone|converse|send_?[mM]essage"
-    rb"|Graph|Workflow|Team|Assistant|Swarm"
+    rb"a?(run|stream|batch)|a?query|call|predict|chat|generate|complete|completion|responses|clone"
+    rb"|post|fetch|Graph|Workflow|Team|Assistant|Swarm"
 )
 _SOUNDS_LIKE_A_MODEL = re.compile(
-    rb"(?i:llm|model|chain|chat|gpt|ollama|gemini|bedrock|runnable)[^;=\n]{0,50}\s*\.\s*$"
+    rb"(?i:llm|model|engine|client|qa|chain|chat|gpt|ollama|gemini|bedrock|runnable)[^;=\n]{0,50}\s*\.\s*$"
 )
 _LAST_NAME = re.compile(rb"(?:^|(\.)|[^\w.])\s*(\w+)[?!]?\s*\.\s*$")
 
@@ -50,8 +50,13 @@ def _endings() -> dict[bytes, list[tuple[str, bytes]]]:
 
 @cache
 def _package_words() -> set[bytes]:
-    globs = (glob for framework in CATALOG.frameworks for glob in framework.packages.split())
+    globs = (glob for framework in CATALOG.frameworks if not framework.mark for glob in framework.packages.split())
     return {word.encode() for glob in globs for word in re.findall(r"\w+", glob.partition("/")[0])[:1]}
+
+
+@cache
+def _marks() -> list[tuple[str, re.Pattern[bytes]]]:
+    return [(each.name, re.compile(each.mark.encode())) for each in CATALOG.frameworks if each.mark]
 
 
 def facts_of(path: str, content: bytes) -> Facts:
@@ -64,10 +69,13 @@ def facts_of(path: str, content: bytes) -> Facts:
     imported: set[str] = set()
     if b"langchain_" in content or not words.isdisjoint(_package_words()):
         packages = {package_of(path, specifier) for specifier in specifiers_in(path, content)}
-        imported = {framework.name for package in packages for framework in CATALOG.owning(package)}
+        imported = {
+            framework.name for package in packages for framework in CATALOG.owning(package) if not framework.mark
+        }
         imported |= {
             name for framework in CATALOG.frameworks if framework.name in imported for name in framework.brings
         }
+    imported |= {name for name, mark in _marks() if mark.search(content)} if words & {b"post", b"fetch"} else set()
     calls = [call for name in words & _endings().keys() for call in _calls(name, content, imported)]
     return Facts(b" %b " % b" ".join(words), tuple(sorted(imported)), tuple(sorted(calls)))
 

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from scanner.errors import InputError
-from scanner.inventory import Component, Inventory, Variant
+from scanner.inventory import Component, Inventory, Tool, Variant
 from scanner.prompts import display, variables
 from scanner.reading.variants import main_prompt
 
@@ -30,18 +30,23 @@ def inventory_document(inventory: Inventory) -> dict[str, Any]:
 
 def _component(component: Component) -> dict[str, Any]:
     first = component.variants[0] if component.variants else Variant()
+    equipped = next((variant for variant in component.variants if variant.tools != ()), first)
     whole: dict[str, Any] = msgspec.to_builtins(component)
     variants = whole.pop("variants")
     return whole | {
-        "model": first.model,
+        "model": None if any(notice.code == "model_choice" for notice in first.limitations) else first.model,
         "prompt": _prompt(first),
-        "tools": None if first.tools is None else [tool.binding for tool in first.tools if not tool.handoff],
+        "tools": None if equipped.tools is None or "tools" in equipped.unknowns else _bindings(equipped.tools),
         "eligible": component.eligible,
         "limitations": msgspec.to_builtins(component.limitations),
         "variants": [
             {"prompt": _prompt(each), **written} for each, written in zip(component.variants, variants, strict=True)
         ],
     }
+
+
+def _bindings(tools: tuple[Tool, ...]) -> list[str]:
+    return [tool.binding for tool in tools if not tool.handoff]
 
 
 def _prompt(variant: Variant) -> dict[str, Any] | None:

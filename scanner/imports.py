@@ -29,6 +29,12 @@ def ancestors(path: str) -> Iterator[str]:
         yield path
 
 
+def stem_of_module(path: str) -> str:
+    """The word that an import of this file ends with."""
+    stem = stem_of(path)
+    return stem_of(path.rpartition("/")[0]) if stem in ("index", "__init__") and "/" in path else stem
+
+
 def join(*parts: str) -> str:
     """A path that climbs out of the tree keeps its "..", and so matches no file."""
     joined = posixpath.normpath("/".join(filter(None, parts)))

@@ -65,6 +65,15 @@ class Source:
                 inside[id(self.module.scopes[scope.parent])].append(scope)
         return inside
 
+    @cached_property
+    def sharing(self) -> dict[str, list[ir.Scope]]:
+        """For each name, the functions that assign to it in an outer scope."""
+        scopes = defaultdict(list)
+        for scope in self.module.scopes:
+            for name in dict.fromkeys(scope.shared):
+                scopes[name].append(scope)
+        return scopes
+
     def functions_in(self, scope: ir.Scope) -> list[ir.Scope]:
         return self._functions.get(id(scope), [])
 

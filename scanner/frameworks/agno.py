@@ -41,8 +41,6 @@ def _read_prompt(call: Foreign, draft: Draft) -> bool:
     for key in ("description", "role", "goal", "instructions", "expected_output", "additional_context"):
         if given := draft.select(call, key):
             messages.read_system(draft, _bulleted(messages.called_if_function(given, draft.frame)))
-            if key == "instructions":
-                messages.start_prompt_at_last(draft)
     messages.merge_system(draft, "\n")
     if draft.messages:
         draft.note(
@@ -62,6 +60,7 @@ _AGENT = Site(
     system="system_message system_prompt",
     schema="output_schema response_model output_model",
     links="team",
+    runs="run arun print_response aprint_response",
     read=_read_prompt,
 )
 

@@ -45,6 +45,7 @@ AUTOGEN = Framework(
             model="model_client 1",
             system="system_message",
             servers="workbench",
+            runs="run run_stream",
             schema="output_content_type",
         ),
         Site(

@@ -1,7 +1,5 @@
 """Amazon Bedrock, through boto3 or the AWS SDK for JavaScript."""
 
-import re
-
 from scanner.reading import messages, settings, tools
 from scanner.reading.draft import Draft
 from scanner.reading.select import field
@@ -11,9 +9,7 @@ from scanner.resolver.values import Args, Foreign, Record
 
 
 def _read_body(call: Foreign, draft: Draft) -> bool:
-    """invoke_model takes the model's own request as JSON. It also runs embedding and image models."""
-    if re.search(r"embed|image|stability|canvas|reel|rerank", draft.model or ""):
-        return False
+    """invoke_model takes the model's own request as JSON."""
     given, frame = draft.select(call, "body"), draft.frame
     body = before_dumping(given, frame) if given else None
     if body is None or not isinstance(request := body.get(), Record):

@@ -8,6 +8,7 @@ from scanner.frameworks.crewai import CREWAI
 from scanner.frameworks.google_adk import GOOGLE_ADK
 from scanner.frameworks.google_genai import GOOGLE_GENAI
 from scanner.frameworks.groq import GROQ
+from scanner.frameworks.http import HTTP
 from scanner.frameworks.langchain import LANGCHAIN
 from scanner.frameworks.langgraph import LANGGRAPH
 from scanner.frameworks.litellm import LITELLM
@@ -42,5 +43,6 @@ CATALOG = Catalog(
         AGNO,
         MASTRA,
         VERCEL_AI,
+        HTTP,
     ]
 )

@@ -7,7 +7,19 @@ from scanner.reading import links, messages, models, schemas, tools
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape
 from scanner.resolver import calls, classes, files, formatting, text
-from scanner.resolver.values import Args, FilePath, Foreign, Instance, Items, Lazy, Value, made_up, ready, static
+from scanner.resolver.values import (
+    Args,
+    FilePath,
+    Foreign,
+    Instance,
+    Items,
+    Lazy,
+    Opaque,
+    Value,
+    made_up,
+    ready,
+    static,
+)
 from scanner.resolver.world import Frame
 from scanner.syntax import ir
 
@@ -34,11 +46,12 @@ def _read_agent(call: Foreign, draft: Draft) -> bool:
         messages.read_system(draft, system)
     if model := draft.select(call, "config.llm") if draft.select(call, "llm") is None else None:
         models.read_model(draft, model, "openai", routes=True)
-    if tasks := [task for task in links.calls_nearby(draft, "Task") if _is_assigned(task, draft)]:
+    nearby = list(links.calls_nearby(draft.frame, "Task", 4))
+    if tasks := [task for task in nearby if _is_assigned(task, draft)]:
         labels = tuple(f"from {name}" for name, _ in tasks)
         _, task = tasks[draft.frame.choose((draft.where.source.path, draft.where.start, "task"), labels)]
         if request := _composed(draft, task, description="Current Task: ", expected_output="\n\nExpected answer: "):
-            draft.messages.append(("user", request))
+            draft.messages.append(("user", request if task is nearby[0][1] else _with_context(request)))
         if offered := draft.select(task, "tools"):
             draft.tools = []
             tools.read_tools(draft, offered)
@@ -46,6 +59,13 @@ def _read_agent(call: Foreign, draft: Draft) -> bool:
             schemas.read_output(draft, output)
     draft.note("framework_wording", "CrewAI adds instructions of its own, which a bench leaves out.", draft.where)
     return True
+
+
+def _with_context(request: Lazy) -> Lazy:
+    """Every task but the first is also given what those before it produced."""
+    where = request.where
+    parts = request, ready(made_up("\n\nContext: ", where), where), ready(Opaque("context", where), where, "context")
+    return ready(text.concatenate(parts, where), where)
 
 
 def _is_assigned(task: tuple[str, Foreign], draft: Draft) -> bool:

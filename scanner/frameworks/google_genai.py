@@ -1,6 +1,5 @@
 """Google's two Gemini SDKs and Vertex AI's, for Python and JavaScript."""
 
-import re
 from dataclasses import replace
 
 from scanner.reading.draft import Draft
@@ -12,7 +11,7 @@ def _finish(call: Foreign, draft: Draft) -> bool:
     flag = draft.select(call, "^vertexai")
     if "vertex" in call.package or (flag and truth(flag.get(), python=True)):
         draft.provider = "vertex"
-    return not re.search(r"-image|imagen|-tts|embedding", draft.model or "")
+    return True
 
 
 # The current SDK takes everything in the call, or when the chat is created.

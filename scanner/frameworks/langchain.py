@@ -1,9 +1,11 @@
 """LangChain, for Python and JavaScript. A component is where a model, or a chain that holds one, is invoked."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from scanner.frameworks import langchain_chains as chains
 from scanner.frameworks import langchain_prompts as prompts
+from scanner.inventory import Tool
 from scanner.reading import messages
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape
@@ -30,10 +32,20 @@ _MODELS = {
     "ChatPerplexity": ("perplexity", ""),
     "ChatOpenRouter": ("openrouter", ""),
     "ChatNVIDIA": ("nvidia", ""),
-    "ChatHuggingFace HuggingFaceEndpoint HuggingFaceHub HuggingFacePipeline HuggingFaceInference": ("huggingface", ""),
-    "init_chat_model initChatModel ChatLiteLLM ChatTongyi ChatZhipuAI ChatWatsonx ChatLlamaCpp LlamaCpp": ("", ""),
+    "HuggingFaceEndpoint HuggingFaceHub HuggingFacePipeline HuggingFaceInference": ("huggingface", ""),
+    "init_chat_model initChatModel": ("", ""),
     "BaseChatModel BaseLanguageModel BaseLLM LanguageModelLike Untraced": ("", ""),
 }
+_MODEL = ModelShape(
+    calls="*",
+    model="model model_name model_id repo_id azure_deployment deployment_name azure_openai_api_deployment_name 0",
+    endpoint="base_url openai_api_base api_base configuration.base_url",
+    settings=". model_kwargs",
+)
+_ANY_OTHER_MODEL = (
+    r"^[^(]*(\.Chat(?!Prompt|Message|Result|Generation|Session)[A-Z]\w*|[./](chat_models|llms)[./][^(]*)\(\)$"
+)
+_TAKES_A_QUERY = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
 _PROMPT = "system_prompt prompt state_modifier messages_modifier message_modifier instructions prefix"
 
 
@@ -72,6 +84,7 @@ LANGCHAIN = Framework(
             model="",
             tools="tools 1",
             schema="response_format",
+            runs="invoke ainvoke stream astream",
             read=read_agent("model llm 0"),
         ),
         Site(
@@ -91,19 +104,22 @@ LANGCHAIN = Framework(
             read=read_agent("llm 1", "agent_kwargs.system_message agent_kwargs.prefix agent_args.prefix"),
         ),
     ),
-    models=tuple(
-        ModelShape(
-            calls=calls,
-            provider=provider,
-            default_model=default,
-            model="model model_name model_id repo_id azure_deployment deployment_name "
-            "azure_openai_api_deployment_name 0",
-            endpoint="base_url openai_api_base api_base configuration.base_url",
-            settings=". model_kwargs",
-        )
-        for calls, (provider, default) in _MODELS.items()
+    models=(
+        ModelShape(calls="ChatHuggingFace", wraps="llm"),
+        *(
+            replace(_MODEL, calls=calls, provider=name, default_model=default)
+            for calls, (name, default) in _MODELS.items()
+        ),
+        replace(_MODEL, pattern=_ANY_OTHER_MODEL),
     ),
     tools=(
+        ToolShape(
+            calls="create_retriever_tool createRetrieverTool",
+            name="name 1",
+            description="description 2",
+            function="",
+            read=lambda _, tool: Tool(tool.binding, tool.name, tool.description, _TAKES_A_QUERY),
+        ),
         ToolShape(calls="tool", name="name 0", parameters="args_schema schema"),
         ToolShape(
             calls="Tool StructuredTool DynamicTool DynamicStructuredTool from_function",

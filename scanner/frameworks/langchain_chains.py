@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from scanner.frameworks import langchain_prompts as prompts
 from scanner.reading import messages, models, schemas, settings, tools
 from scanner.reading.draft import Draft
-from scanner.resolver import classes, evaluate, objects
+from scanner.resolver import classes, evaluate, formatting, objects
 from scanner.resolver.operators import PIPE
-from scanner.resolver.values import Foreign, Instance, Items, Lazy, Many, Opaque, Record, ready
+from scanner.resolver.values import Foreign, Instance, Items, Lazy, Many, Opaque, Record, Text, ready
 
 _SEQUENCES = (PIPE, "RunnableSequence", "from", "RunnableParallel", "RunnableMap", "assign", "RunnableBranch")
 # Ready-made chains, with where each takes its prompt and its model.
@@ -15,7 +15,10 @@ _CHAINS = {
     "LLMChain ConversationChain load_qa_chain loadQAStuffChain load_summarize_chain": ("prompt 1.prompt", "llm 0"),
     "create_stuff_documents_chain createStuffDocumentsChain": ("prompt 1", "llm 0"),
     "create_history_aware_retriever createHistoryAwareRetriever": ("prompt rephrase_prompt 2", "llm 0"),
-    "from_chain_type from_llm fromLLM": ("chain_type_kwargs.prompt combine_docs_chain_kwargs.prompt prompt", "llm 0"),
+    "from_chain_type from_llm fromLLM": (
+        "chain_type_kwargs.prompt combine_docs_chain_kwargs.prompt prompt qa_template",
+        "llm 0",
+    ),
     "create_retrieval_chain createRetrievalChain": ("retriever 0", "combine_docs_chain 1"),
 }
 _MAX_NESTING = 8
@@ -112,6 +115,8 @@ def _fed_by(earlier: list[Lazy], given: Lazy, draft: Draft) -> Lazy:
     template = last.get()
     if isinstance(template, Foreign) and prompts.is_template(template):
         return prompts.render(template, objects.as_record(given).entries if len(earlier) == 1 else {}, draft.frame)
+    if isinstance(template, Text):
+        return ready(formatting.braces(template, lambda _: None, last.where), last.where)
     made = messages.called_if_function(last, draft.frame)
     if made is not last or (isinstance(template, Opaque) and template.reason):
         return made

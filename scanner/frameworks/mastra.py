@@ -1,6 +1,21 @@
 """Mastra. Its models are the Vercel AI SDK's, or strings such as "openai/gpt-4o"."""
 
-from scanner.reading.shapes import Framework, Lookup, Site, ToolShape
+from scanner.reading import links
+from scanner.reading.select import select_all
+from scanner.reading.shapes import Framework, Site, ToolShape
+from scanner.resolver.values import Foreign, Record, Value, static
+from scanner.resolver.world import Frame
+
+
+def _from_registry(call: Foreign, frame: Frame) -> Value | None:
+    """In a repository with several `new Mastra(...)`, the nearest that has the key is meant."""
+    key = static(call.calls[-1][1].value(0)) or ""
+    for _, registry in links.calls_nearby(frame, "Mastra", 5):
+        for table in select_all(registry, "agents workflows", frame):
+            if isinstance(entries := table.get(), Record) and key in entries.entries:
+                return entries.entries[key].get()
+    return None
+
 
 MASTRA = Framework(
     name="mastra",
@@ -17,6 +32,7 @@ MASTRA = Framework(
             schema="default_options.structured_output.schema",
             settings="default_options.model_settings default_generate_options default_stream_options",
             links="agents workflows",
+            runs="generate stream generateVNext streamVNext generateLegacy streamLegacy",
         ),
         Site(
             kind="workflow",
@@ -28,5 +44,6 @@ MASTRA = Framework(
         Site(kind="workflow", calls="AgentNetwork NewAgentNetwork", name="name id", links="agents workflows"),
     ),
     tools=(ToolShape(calls="createTool Tool", name="id", parameters="input_schema", function=""),),
-    lookup=Lookup(methods="getAgent getWorkflow", constructor="Mastra", tables="agents workflows"),
+    computed={"getAgent getWorkflow": _from_registry},
+    telltale=r"(?i:mastra)\.(getAgent|getWorkflow)$",
 )

@@ -66,6 +66,7 @@ OPENAI_AGENTS = Framework(
             schema="output_type ^output_type",
             settings="model_settings ^model_settings",
             links="handoffs",
+            runs="run run_sync run_streamed",
             read=_finish,
         ),
     ),

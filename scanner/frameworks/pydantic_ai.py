@@ -45,6 +45,7 @@ PYDANTIC_AI = Framework(
             servers="toolsets mcp_servers builtin_tools",
             schema="output_type result_type",
             settings="model_settings",
+            runs="run run_sync run_stream iter",
             read=_finish,
         ),
     ),

@@ -4,7 +4,7 @@ from scanner.reading.draft import Draft
 from scanner.reading.select import field
 from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape
 from scanner.resolver import objects
-from scanner.resolver.values import Foreign, Opaque, Value
+from scanner.resolver.values import Foreign, Items, Opaque, Value, static
 from scanner.resolver.world import Frame
 
 _PROVIDERS = {
@@ -31,6 +31,9 @@ def _from_custom_provider(call: Foreign, frame: Frame) -> Value | None:
 
 
 def _finish(call: Foreign, draft: Draft) -> bool:
+    active = draft.select(call, "active_tools experimental_active_tools")
+    if active and isinstance(names := active.get(), Items) and names.complete:
+        draft.tools = [tool for tool in draft.tools if tool.name in [static(name.get()) for name in names.items]]
     if draft.text(call, "output") == "array" and draft.output_schema:
         elements = {"type": "array", "items": draft.output_schema}
         draft.output_schema = {"type": "object", "properties": {"elements": elements}, "required": ["elements"]}
@@ -56,6 +59,7 @@ VERCEL_AI = Framework(
             kind="agent",
             calls="Agent Experimental_Agent ToolLoopAgent",
             name="id",
+            runs="generate stream",
             routes=True,
             system="instructions system",
             schema="experimental_output.schema output.schema",

@@ -10,6 +10,7 @@ from scanner.resolver.values import Class, Const, Foreign, Function, Instance, I
 
 _PROSE = 80  # a shorter argument is a key or a query, not wording that ends up in the prompt
 _MAX_DEPTH = 12
+_MOST_VALUES = 300
 
 
 def digest(texts: Iterable[str]) -> str:
@@ -37,7 +38,7 @@ def of_files(paths: Iterable[str], draft: Draft) -> str:
 
 
 def _wording(value: Value, draft: Draft, depth: int, seen: dict[int, Value], *, everything: bool) -> Iterator[str]:
-    if depth > _MAX_DEPTH or id(value) in seen or not draft.frame.world.spend():
+    if depth > _MAX_DEPTH or len(seen) > _MOST_VALUES or id(value) in seen or not draft.frame.world.spend():
         return
     seen[id(value)] = value
     inner: list[Lazy] = []
@@ -68,7 +69,8 @@ def _wording(value: Value, draft: Draft, depth: int, seen: dict[int, Value], *, 
             yield value.of.outer.where(value.of.scope).code
             arguments = [*value.args.positional, *value.args.named.values()] if value.args else []
     for each in inner + arguments:
-        found = each.get() if everything else draft.frame.world.briefly(each.get)
+        found = draft.frame.world.briefly(each.get)
+        yield each.where.code if everything and found is None else ""
         if found and (everything or each in inner or _is_prose(found)):
             yield from _wording(found, draft, depth + 1, seen, everything=everything)
 

@@ -29,8 +29,8 @@ def request_key(variant: Variant) -> bytes:
     return _wording_key(variant) + msgspec.json.encode([rest, sorted(variant.unknowns)])
 
 
-def distinct(found: list[tuple[Variant, list[str]]]) -> tuple[Variant, ...]:
-    """Takes each variant with the ways that led to it. The best known come first."""
+def distinct(found: list[tuple[Variant, list[str]]], *, by_merit: bool) -> tuple[Variant, ...]:
+    """Takes each variant with the ways that led to it. `by_merit` puts the best known first."""
     alike = defaultdict(list)
     for variant, ways in found:
         alike[request_key(variant)].append((variant, ways))
@@ -40,7 +40,8 @@ def distinct(found: list[tuple[Variant, list[str]]]) -> tuple[Variant, ...]:
     for variant, _ in merged:
         gaps[_wording_key(variant)].append(set(variant.unknowns))
     kept = [each for each in merged if not any(gap < set(each[0].unknowns) for gap in gaps[_wording_key(each[0])])]
-    kept.sort(key=lambda each: ("prompt" not in each[0].places, each[0].model is None))
+    if by_merit:
+        kept.sort(key=lambda each: ("prompt" not in each[0].places, each[0].model is None))
     return _labelled(kept)
 
 

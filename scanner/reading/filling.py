@@ -1,10 +1,14 @@
 """Fills a draft from a call's arguments, as its framework's description directs."""
 
-from scanner.reading import links, messages, models, schemas, settings, tools
+import re
+
+from scanner.reading import links, messages, models, runs, schemas, settings, tools
 from scanner.reading.draft import Draft
 from scanner.reading.select import select_all
 from scanner.reading.shapes import UNTRACED, Site
 from scanner.resolver.values import Foreign, Lazy, Opaque, ready, truth
+
+_NOT_FOR_TEXT = re.compile(r"embed|whisper|-tts|^tts-|dall-e|imagen|-image|stability\.|nova-(canvas|reel)|rerank")
 
 
 def fill(draft: Draft, call: Foreign, shape: Site) -> bool:
@@ -25,6 +29,10 @@ def fill(draft: Draft, call: Foreign, shape: Site) -> bool:
             _fill_setup(draft, call, shape, hidden)
     if shape.read and not shape.read(call, draft):
         return False
+    if _NOT_FOR_TEXT.search(draft.model or ""):
+        return False
+    if shape.runs:
+        runs.read_runs(draft, shape.runs)
     is_led = shape.kind == "agent" or (shape.kind == "workflow" and draft.messages)  # as a team is by its own prompt
     if is_led and all(role not in ("conversation", "user") for role, _ in draft.messages):
         draft.messages.append(("conversation", ready(Opaque("input", draft.where), draft.where, "input")))

@@ -6,14 +6,10 @@ from dataclasses import dataclass, field
 from scanner.imports import ancestors
 from scanner.project import Source
 from scanner.reading.draft import Draft
-from scanner.reading.select import select_all
-from scanner.reading.shapes import Lookup
 from scanner.resolver import calls, classes, references
-from scanner.resolver.values import Args, Foreign, Function, Instance, Items, Lazy, Native, Record, Value, static
+from scanner.resolver.values import Args, Foreign, Function, Instance, Items, Lazy, Native, Record, Spot, Value
 from scanner.resolver.world import Frame
 from scanner.syntax import ir
-
-Spot = tuple[str, int]  # a file, and where a callee's name stands in it
 
 _MAX_DEPTH = 14
 _MAX_CALL_DEPTH = 4
@@ -34,24 +30,19 @@ def later_calls(draft: Draft, methods: str, *, elsewhere: bool = False) -> Itera
                 yield site.name, calls.arguments(site, frame)
 
 
-def calls_nearby(draft: Draft, name: str) -> Iterator[tuple[str, Foreign]]:
-    """The framework's calls of that name in this folder and the folders beside it, each with its symbol."""
-    project, here = draft.frame.world.context.project, draft.where.source.path
-    folder = here.rpartition("/")[0]
-    near = [
-        path for path in project.mentioning(name) if folder in list(ancestors(path))[:2] or _are_cousins(path, here)
-    ]
-    for source in filter(None, map(project.source, sorted(near, key=lambda path: -_shared_folders(path, here))[:8])):
+def calls_nearby(frame: Frame, name: str, most_files: int) -> Iterator[tuple[str, Foreign]]:
+    """A library's calls of that name in the nearest files that have any, each with its symbol."""
+    context, here = frame.world.context, frame.source.path
+    paths = sorted(context.project.mentioning(name), key=lambda path: (-_shared_folders(path, here), path != here))
+    for source in filter(None, map(context.project.source, paths[:most_files])):
         for site in source.calls_by_name.get(name, ()):
-            frame = _frame_of(source, site, draft.frame)
-            callee = calls.callee_of(site, frame)
-            if isinstance(callee, Foreign) and draft.catalog.owning(callee.package):
-                symbol = references.symbol(source, site, with_target=True)
-                yield symbol, calls.called(callee, calls.arguments(site, frame))
-
-
-def _are_cousins(path: str, other: str) -> bool:
-    return bool(set(list(ancestors(path))[:2]) & set(list(ancestors(other))[1:2]))
+            inner = _frame_of(source, site, frame)
+            callee = calls.callee_of(site, inner)
+            if isinstance(callee, Foreign) and context.imports.libraries.match(callee.package):
+                yield (
+                    references.symbol(source, site, with_target=True),
+                    calls.called(callee, calls.arguments(site, inner)),
+                )
 
 
 def _frame_of(source: Source, site: ir.CallSite, near: Frame) -> Frame:
@@ -95,7 +86,7 @@ class _Search:
                     self.value(method, depth, call_depth)
                 if built := classes.as_library_object(value, self.draft.frame):
                     self.value(built, depth, call_depth)
-            case Foreign() if value.package == "|" or self.draft.catalog.owning(value.package):
+            case Foreign() if self.draft.catalog.libraries.match(value.package):
                 self.found |= {(args.where.source.path, args.where.start) for _, args in value.calls}
                 # A component has links of its own. Anything else, such as a hand-off or a step, may wrap one.
                 if not any(name in self.draft.catalog.site_names for name, _ in value.calls[:1]):
@@ -116,35 +107,15 @@ class _Search:
         for site in source.calls_within(scope):
             self.found.add((source.path, site.at))
             frame = frame_for(site.scope)
-            lookups = [each.lookup for each in self.draft.catalog.frameworks if each.lookup]
-            if lookup := next((each for each in lookups if site.name in each.methods.split()), None):
-                self.values(_looked_up(lookup, calls.arguments(site, frame), frame), depth, call_depth)
-                continue
             callee = calls.callee_of(site, frame)
             if isinstance(callee, Function):
                 self.value(callee, depth, call_depth)
-            elif isinstance(callee, Foreign) and self.draft.catalog.owning(callee.package):
-                # The component that is run: the receiver of `agent.run()`, or the argument of `Runner.run(agent)`.
-                first = calls.arguments(site, frame).value(0) if "run" in site.name else callee
-                for run in (callee, first) if isinstance(first, Foreign) else (callee,):
-                    self.found |= {(args.where.source.path, args.where.start) for _, args in run.calls}
-
-
-def _looked_up(lookup: Lookup, args: Args, frame: Frame) -> Iterator[Lazy]:
-    """In a repository with several registries, the one nearest to the code that asks is meant."""
-    key, project = static(args.value(0)), frame.world.context.project
-    paths = project.mentioning(lookup.constructor)
-    for path in sorted(paths, key=lambda path: -_shared_folders(path, frame.source.path))[:5]:
-        source = project.source(path)
-        for site in source.calls_by_name.get(lookup.constructor, ()) if source else ():
-            assert source
-            inner = _frame_of(source, site, frame)
-            callee = calls.callee_of(site, inner)
-            registry = calls.called(callee, calls.arguments(site, inner)) if isinstance(callee, Foreign) else None
-            for table in select_all(registry, lookup.tables, inner) if registry else ():
-                if isinstance(entries := table.get(), Record) and key and key in entries.entries:
-                    yield entries.entries[key]
-                    return
+            elif isinstance(callee, Foreign) and self.draft.catalog.libraries.match(callee.package):
+                # What is run or fetched: `agent.run()`, `Runner.run(agent)`, `mastra.getAgent("key")`.
+                args = calls.arguments(site, frame)
+                for used in (calls.apply(callee, args, frame), args.value(0) if "run" in site.name else None):
+                    if isinstance(used, Foreign):
+                        self.found |= {(each.where.source.path, each.where.start) for _, each in used.calls}
 
 
 def _shared_folders(path: str, other: str) -> int:

@@ -1,7 +1,8 @@
 """Reads prompts and lists of messages, in the forms that the providers and frameworks take."""
 
-from scanner.inventory import Place
-from scanner.prompts import Fragment, Role
+import re
+
+from scanner.prompts import Role
 from scanner.reading.draft import Draft
 from scanner.reading.select import select
 from scanner.reading.shapes import Computed
@@ -22,6 +23,7 @@ from scanner.resolver.values import (
     made_up,
     ready,
     static,
+    truth,
 )
 from scanner.resolver.world import Frame
 
@@ -36,6 +38,7 @@ ROLES: dict[str, Role] = {
 }
 _BODIES = ("content", "parts", "text")
 _ATTACHMENTS = ("image", "file", "audio", "video", "document", "inlinedata", "blob")
+_LIST_NAME = re.compile(r"(messages|history|conversation|items|contents)$", re.IGNORECASE)
 _MAX_NESTING = 6
 
 
@@ -60,13 +63,6 @@ def merge_system(draft: Draft, separator: str) -> None:
     if len(draft.messages) > 1:
         parts = ready(Items(tuple(content for _, content in draft.messages)), draft.where)
         draft.messages = [("system", content_of(parts, draft, separator))]
-
-
-def start_prompt_at_last(draft: Draft) -> None:
-    """Where the instructions come in several parts, mark the one just read as the prompt proper."""
-    pieces = text.pieces(draft.messages[-1][1]) if draft.messages else ()
-    if first := next((piece for piece in pieces if isinstance(piece, Fragment) and piece.quote), None):
-        draft.places["prompt"] = Place(first.file, first.line)
 
 
 def _as_data(value: Value) -> Value:
@@ -101,12 +97,16 @@ def called_if_function(given: Lazy, frame: Frame) -> Lazy:
 def read_messages(draft: Draft, given: Lazy, default: Role = "user", *, is_text: bool = False, depth: int = 0) -> None:
     """`is_text` says that a run-time value here is one message's text and not a list of messages."""
     value = _as_data(given.get())
+    is_text = is_text and not (isinstance(value, Opaque | Foreign) and _LIST_NAME.search(given.name))
     if depth > _MAX_NESTING or not draft.frame.world.spend():
         draft.messages.append((default, ready(Opaque(given.name, given.where, "it is nested too deeply"), given.where)))
     elif role := _role(value):
         assert isinstance(value, Record | Items)
         body = value.items[1] if isinstance(value, Items) else _body(value)
         if role in ROLES and body and not isinstance(body.get(), Const):
+            images = value.entries.get("images") if isinstance(value, Record) else None
+            if images and truth(images.get(), python=True):
+                body = ready(Items((body, _attachment(images))), body.where)
             draft.messages.append((ROLES[role], content_of(body, draft)))
         elif role not in ROLES:
             _conversation(draft, given)
@@ -157,7 +157,7 @@ def _body(record: Record) -> Lazy | None:
 
 
 def content_of(given: Lazy, draft: Draft, separator: str = "\n", depth: int = 0) -> Lazy:
-    """The text of a message that may be made of parts. Images and files are noted and left out."""
+    """The text of a message that may be made of parts. An image or a file is a part that we cannot know."""
     value = _as_data(given.get())
     if depth > _MAX_NESTING or not draft.frame.world.spend():
         return given
@@ -168,13 +168,17 @@ def content_of(given: Lazy, draft: Draft, separator: str = "\n", depth: int = 0)
     texts = []
     for item in value.items:
         if _is_attachment(item.get()):
-            draft.note("attachment", "The message includes an image or a file, which a case cannot supply.", item.where)
+            texts.append(_attachment(item))
         elif not isinstance(item.get(), Const):
             texts.append(content_of(item, draft, separator, depth + 1))
     between = ready(made_up(separator, given.where), given.where)
     joined = text.concatenate([each for item in texts for each in (between, item)][1:], given.where)
     is_one_slot = isinstance(joined, Text) and len(joined.parts) == 1 and isinstance(joined.parts[0], Slot)
     return texts[0] if is_one_slot else ready(joined, given.where, given.name)
+
+
+def _attachment(given: Lazy) -> Lazy:
+    return ready(Opaque("attachment", given.where, "it includes an image or a file"), given.where, "attachment")
 
 
 def _is_attachment(value: Value) -> bool:

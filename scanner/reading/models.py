@@ -10,7 +10,7 @@ from scanner.reading import settings
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import ModelShape
 from scanner.resolver import classes
-from scanner.resolver.values import Foreign, Instance, Lazy, Opaque, Text, static
+from scanner.resolver.values import Foreign, Instance, Lazy, Opaque, Slot, Text, Value, ready, spot_of, static
 
 # The prefixes that routers put before a model's name, with the provider that each means.
 PROVIDERS = {
@@ -53,6 +53,11 @@ def read_model(draft: Draft, given: Lazy, provider: str, *, routes: bool, depth:
     value = given.get()
     if isinstance(value, Instance):
         value = classes.as_library_object(value, draft.frame) or value
+    if spot_of(value) in draft.frame.world.looked_up:
+        draft.note("model_choice", "The model is chosen at run time. Each that it can be is a variant.", given.where)
+    if isinstance(value, Text) and spot_of(value) in draft.frame.world.excluded:
+        other = Opaque(given.name, given.where, f"its default, {value.static}, is not one that reaches this call")
+        value, given = other, ready(other, given.where, given.name)
     if isinstance(value, Text) and value.static:
         draft.provider, draft.model = split_name(value.static, provider, routes=routes)
         first = next(part for part in value.parts if isinstance(part, Fragment))
@@ -106,6 +111,15 @@ def split_name(written: str, provider: str, *, routes: bool) -> tuple[str | None
     return provider or None, written.removeprefix("models/") if provider == "google" else written
 
 
+def _variable_in(value: Value) -> str:
+    """The environment variable that an address starts with."""
+    if isinstance(value, Text):
+        value = next((part.value for part in value.parts if isinstance(part, Slot)), value)
+    if isinstance(value, Opaque) and not value.variable and value.inputs:
+        value = value.inputs[0].get()
+    return value.variable if isinstance(value, Opaque) else ""
+
+
 def read_endpoint(draft: Draft, given: Lazy | None) -> None:
     """An Azure resource's address, or one from the provider's usual variable, is the operator's to supply."""
     if given is None or draft.provider in ("azure", "local"):
@@ -113,7 +127,7 @@ def read_endpoint(draft: Draft, given: Lazy | None) -> None:
     value = given.get()
     url = static(value)
     if url is None:
-        variable = value.variable if isinstance(value, Opaque) else ""
+        variable = _variable_in(value)
         usual = _USUAL_VARIABLE.fullmatch(variable)
         if usual and provider_named(usual[1]):
             draft.provider = provider_named(usual[1])

@@ -40,7 +40,7 @@ _SIMPLE = {
 _ARRAYS = frozenset({"list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple"})
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum", "pattern": "pattern"}
 _SIZES = {"string": "Length", "array": "Items"}
-_CONTEXT_TYPES = re.compile(r"RunContext|ToolContext|RunnableConfig|ToolRuntime|Injected|\bContext\b")
+_CONTEXT_TYPES = re.compile(r"RunContext|ToolContext|RunnableConfig|ToolRuntime|Injected|\b(Context|Agent|Team)\b")
 _WRAPPERS = {
     **dict.fromkeys(["zodResponseFormat", "zodTextFormat", "zodToJsonSchema", "jsonSchema", "zodSchema"], ""),
     **dict.fromkeys(["AgentOutputSchema", "ToolOutput", "NativeOutput", "ToolStrategy", "ProviderStrategy"], ""),
@@ -55,7 +55,7 @@ def read_output(draft: Draft, given: Lazy) -> None:
     value, frame = given.get(), draft.frame
     declared = field(given, "type", frame) if isinstance(value, Record) else None
     kind = static(declared.get() if declared else value)
-    if kind == "text" or (isinstance(value, Foreign) and value.name in ("str", "text")):
+    if kind in ("text", "text/plain") or (isinstance(value, Foreign) and value.name in ("str", "text")):
         return
     if isinstance(value, Opaque) and value.usually_empty:
         return
@@ -63,7 +63,8 @@ def read_output(draft: Draft, given: Lazy) -> None:
         draft.parameters["response_format"] = {"type": "json_object"}
         return
     if kind == "json_schema":
-        given = field(field(given, "json_schema", frame) or given, "schema", frame) or given
+        given = field(given, "json_schema", frame) or given
+        given = field(given, "schema", frame) or given
     draft.output_schema = schema_of(given, frame)
     if draft.output_schema is None:
         draft.unknown["output_schema"] = given
@@ -85,7 +86,7 @@ def signature_schema(function: Function, frame: Frame) -> tuple[str, Schema | No
     try:
         for param in scope.params:
             annotation = scope.types.get(param.name)
-            is_context = param.name == "tool_context" or (
+            is_context = param.name in ("tool_context", "run_context", "session_state") or (
                 annotation and _CONTEXT_TYPES.search(outer.where(annotation).code)
             )
             if is_context or param.kind.startswith("*"):

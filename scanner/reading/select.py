@@ -28,22 +28,20 @@ def select(call: Foreign, selector: str, frame: Frame) -> Lazy | None:
 def select_all(call: Foreign, selector: str, frame: Frame) -> Iterator[Lazy]:
     for alternative in selector.split():
         callee, _, path = alternative.lstrip("^").rpartition(":")
-        if callee or alternative.startswith("^"):
-            holders = [
-                args for name, args in reversed(call.calls if callee else call.calls[:-1]) if callee in (name, "")
-            ]
-        else:
-            holders = [args for _, args in call.calls[-1:]]
-        # `agent.instructions = ...` and `openai.base_url = ...` outrank what the constructor was given.
-        assigned = [
-            Args(args.where, named=call.assigned)
-            for args in (holders or [a for _, a in call.calls])[:1]
-            if call.assigned
-        ]
-        for args in assigned + holders:
+        for args in _holders(call, callee, earlier=alternative.startswith("^")):
             found = _follow(args, path, frame)
             if found and not is_none(found.get()) and not _is_omitted(found):
                 yield found
+
+
+def _holders(call: Foreign, callee: str, *, earlier: bool) -> Iterator[Args]:
+    """The arguments to look in, nearest first."""
+    if call.assigned:  # `agent.instructions = ...` and `openai.base_url = ...` outrank what a call was given
+        yield Args(call.calls[-1][1].where, named=call.assigned)
+    if callee:
+        yield from (args for name, args in reversed(call.calls) if name == callee)
+    else:
+        yield from (args for _, args in reversed(call.calls[:-1] if earlier else call.calls[-1:]))
 
 
 def _is_omitted(found: Lazy) -> bool:

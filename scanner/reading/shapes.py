@@ -29,6 +29,7 @@ Computed = Callable[[Foreign, Frame], Value | None]
 class Shape:
     calls: str
     packages: str = ""  # where that is narrower than the framework's
+    pattern: str = ""  # a regular expression that the path must also contain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,17 +77,9 @@ class Site(Shape):
     settings: str = "."
     links: str = ""  # all that match, not only the first
     joins: str = ""  # methods called on it later, whose arguments are its members
+    runs: str = ""  # the methods and functions that run an agent
     sends: str = ""  # if given, a call with no such argument is not a component
     read: "Callable[[Foreign, Draft], bool] | None" = None  # does what selectors cannot; False if it is no component
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """Components fetched by key, as by `getAgent("key")`, from the tables given to a constructor."""
-
-    methods: str
-    constructor: str
-    tables: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,8 +90,8 @@ class Framework:
     models: tuple[ModelShape, ...] = ()
     tools: tuple[ToolShape, ...] = ()
     computed: Mapping[str, Computed] = field(default_factory=dict)  # calls that only build data, such as a message
-    lookup: Lookup | None = None
     brings: tuple[str, ...] = ()  # frameworks whose calls a project with this one makes, even without importing them
+    mark: str = ""  # matches the text of a file that uses it, where an import would not show that
     telltale: str = ""  # matches a callee that can only be this framework's, on an object that we cannot trace
 
 
@@ -122,7 +115,7 @@ def is_call(value: Foreign, calls: str) -> bool:
 class Catalog:
     def __init__(self, frameworks: Iterable[Framework]) -> None:
         self.frameworks = tuple(frameworks)
-        self.libraries = package_pattern(" ".join(framework.packages for framework in self.frameworks))
+        self.libraries = package_pattern(" ".join(each.packages for each in self.frameworks if not each.mark))
         self._by_package: dict[str, list[Framework]] = {}
 
     @cached_property
@@ -140,7 +133,8 @@ class Catalog:
     def _find(self, value: Foreign, shapes: Callable[[Framework], Iterable[S]]) -> tuple[Framework, S] | None:
         for framework in self.owning(value.package):
             for shape in shapes(framework):
-                if is_call(value, shape.calls) and package_pattern(shape.packages or "*").match(value.package):
+                is_ours = is_call(value, shape.calls) and package_pattern(shape.packages or "*").match(value.package)
+                if is_ours and re.search(shape.pattern, value.path):
                     return framework, shape
         return None
 
@@ -159,7 +153,7 @@ class Catalog:
         """Only in a project that does use the framework. Whose client it is, and its settings, stay unknown."""
         for framework, pattern in self._telltales:
             if match := pattern.search(callee.name):
-                package = framework.packages.split()[0]
+                package = framework.packages.split()[0].rstrip("*")
                 if framework.name in frame.world.context.project.frameworks:
                     built = UNTRACED, Args(callee.where, rest=replace(callee, name=callee.name[: match.start(1) - 1]))
                     return Foreign(package, f"{package}.{UNTRACED}().{match[1]}", (built,))

@@ -1,5 +1,7 @@
 """Reads one call: whether it is a component and, in every world, what it sends."""
 
+from itertools import chain
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,9 +13,9 @@ from scanner.reading.distinct import distinct, request_key
 from scanner.reading.draft import Draft
 from scanner.reading.filling import fill
 from scanner.reading.shapes import UNTRACED, Catalog, Framework, Site
-from scanner.resolver import calls, classes, conditions, evaluate, flow, references
+from scanner.resolver import calls, classes, evaluate, flow, guards, references
 from scanner.resolver.search import Search
-from scanner.resolver.values import Foreign, Function, Instance
+from scanner.resolver.values import Foreign, Function, Instance, Spot
 from scanner.resolver.world import Context, Frame, World
 from scanner.syntax import ir
 
@@ -23,7 +25,7 @@ class Found(Struct, frozen=True):
 
     component: Component
     at: int
-    links: tuple[links.Spot, ...]
+    links: tuple[Spot, ...]
 
 
 class _Reading(Struct):
@@ -32,7 +34,7 @@ class _Reading(Struct):
     draft: Draft
     variant: Variant | None
     ways: list[str]
-    links: set[links.Spot]
+    links: set[Spot]
     reachable: bool
     traced: bool
 
@@ -56,7 +58,9 @@ def read_site(source: Source, site: ir.CallSite, context: Context, catalog: Cata
             seen.add(_outcome(reading))
         else:
             world.fruitless = True
-    found = distinct([(each.variant, each.ways) for each in readings if each.variant])
+    # An agent with no instructions stays that, whatever one of its runs says to it.
+    by_merit = first.site.kind == "call" or any(role == "system" for role, _ in first.draft.messages)
+    found = distinct([(each.variant, each.ways) for each in readings if each.variant], by_merit=by_merit)
     component = Component(
         id="",
         kind=first.site.kind,
@@ -76,25 +80,25 @@ def _outcome(reading: _Reading) -> object:
 
 def _footing(source: Source, site: ir.CallSite, context: Context, catalog: Catalog) -> _Reading | None:
     """The reading to vary from: the first in which the callee is a framework's and the model is known."""
+    best: _Reading | None = None
     for doubting in (False, True):
-        start = World(context, doubting=doubting)
-        best = _read_in(start, source, site, catalog)
-        for world in Search(context, start, setup_only=True) if not (best and all(best.merit)) else ():
+        start = World(context, doubting=doubting, excluded=set(best.draft.frame.world.excluded) if best else set())
+        for world in chain([start], Search(context, start, setup_only=True)):
             reading = _read_in(world, source, site, catalog)
             world.fruitless = best is not None
             best = reading if reading and (best is None or reading.merit > best.merit) else best
             if best and all(best.merit):
-                break
-        # The client may be built only where a setting differs from its default.
-        if best or not start.settled_tests:
-            return best
-    return None
+                return best
+        # The client may be built, or the call reached, only where a setting differs from its default.
+        if (best and best.reachable and best.traced) or not start.settled_tests:
+            break
+    return best
 
 
 def _read_in(world: World, source: Source, site: ir.CallSite, catalog: Catalog) -> _Reading | None:
     frame = world.frame(source, source.module.scopes[site.scope])
+    guards.assume(site, frame)
     with world.setup():
-        reachable = conditions.reachable(site, frame)
         callee = _callee(site, frame)
     matched = catalog.site(replace(callee, path=f"{callee.path}()")) if callee else None
     if callee is None or matched is None:
@@ -106,7 +110,7 @@ def _read_in(world: World, source: Source, site: ir.CallSite, catalog: Catalog) 
         return None
     variant = None if shape.kind == "workflow" and not draft.messages else variants.freeze(draft)
     ways, spots = variants.ways_taken(draft), links.linked_spots(draft)
-    return _Reading(framework, shape, draft, variant, ways, spots, reachable, call.calls[0][0] != UNTRACED)
+    return _Reading(framework, shape, draft, variant, ways, spots, not world.ruled_out, call.calls[0][0] != UNTRACED)
 
 
 def _callee(site: ir.CallSite, frame: Frame) -> Foreign | None:
@@ -137,9 +141,11 @@ def _with_unexplored(variant: Variant, search: Search, draft: Draft) -> Variant:
     """A change in a file where some way was left unexplored must not go unnoticed."""
     if not search.unexplored_files:
         return variant
-    place = draft.where.place
+    place, imports = draft.where.place, search.context.imports
+    imported = (target for path in search.unexplored_files for target in imports.targets(path))
+    files = search.unexplored_files | {path for path in imported if "prompt" in path.lower()}
     reason = "there are more callers and branches than a scan follows"
-    unknown = Unknown(reason, place.file, place.line, digests.of_files(search.unexplored_files, draft))
+    unknown = Unknown(reason, place.file, place.line, digests.of_files(files, draft))
     notice = Notice("too_many_variants", f"Some variants may be missing: {reason}.", place.file, place.line)
     limitations = (*variant.limitations, notice) if search.missed_wording else variant.limitations
     return replace(variant, unknowns=variant.unknowns | {"variants": unknown}, limitations=limitations)

@@ -155,7 +155,7 @@ def _written_out(draft: Draft, given: Lazy) -> Tool | None:
         schema = {"type": "object", "properties": {}}
     is_strict = field(body, "strict", frame)
     strict = bool(is_strict and isinstance(flag := is_strict.get(), Const) and flag.value)
-    binding = name if isinstance(given.get(), Record) or "Param" in getattr(given.get(), "name", "") else given.name
+    binding = given.name if given.where.code == given.name else name
     schema = schemas.strict(schema) if strict else schema
     return Tool(
         binding.rpartition(".")[2] or name, name, _description(description) if description else "", schema, strict

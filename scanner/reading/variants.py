@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from scanner.inventory import Notice, Place, Variant
+from scanner.inventory import Place, Variant
 from scanner.prompts import Fragment, Hole, Message, Part, Role, Unknown
-from scanner.reading import digests
+from scanner.reading import digests, limitations
 from scanner.reading.draft import Draft
 from scanner.resolver import text
 from scanner.resolver.values import Foreign, Lazy, Opaque, Slot, ready
@@ -23,7 +23,8 @@ def freeze(draft: Draft) -> Variant:
         messages = tuple(Message(role, tuple(_parts(role, given, draft, names))) for role, given in draft.messages)
         unknowns = {what: _unknown(given, draft) for what, given in draft.unknown.items()}
     places = ({"prompt": start} if (start := prompt_start(messages)) else {}) | draft.places
-    blocking, other = _limitations(draft, messages, unknowns)
+    blocking = list(limitations.blocking(draft, messages, unknowns))
+    other = list(limitations.other(draft, unknowns, has_prompt=bool(blocking) or main_prompt(messages) is not None))
     return Variant(
         messages=messages,
         provider=draft.provider,
@@ -31,7 +32,7 @@ def freeze(draft: Draft) -> Variant:
         default_model=None if draft.model or "model" in unknowns else draft.default_model,
         endpoint=draft.endpoint,
         parameters=draft.parameters,
-        tools=None if "tools" in unknowns else tuple(draft.tools),
+        tools=None if "tools" in unknowns and not draft.tools else tuple(draft.tools),
         output_schema=draft.output_schema,
         unknowns=unknowns,
         places=places,
@@ -51,7 +52,8 @@ def main_prompt(messages: tuple[Message, ...]) -> Message | None:
     written = [m for m in messages if any(isinstance(part, Fragment) and part.text.strip() for part in m.parts)]
     unreadable = any(m.role in _INSTRUCTIONS and m not in written and _unknown_parts(m) for m in messages)
     instructions = [message for message in written if message.role in _INSTRUCTIONS]
-    return next(iter(instructions or [m for m in written if m.role == "user" and not unreadable]), None)
+    others = sorted(written, key=lambda message: message.role != "user")
+    return next(iter(instructions or ([] if unreadable else others)), None)
 
 
 def prompt_start(messages: tuple[Message, ...]) -> Place | None:
@@ -76,11 +78,10 @@ def _parts(role: Role, given: Lazy, draft: Draft, names: dict[str, dict[str, str
     pieces = text.pieces(given)
     has_wording = any(isinstance(piece, Fragment) and piece.text.strip() for piece in pieces)
     samples = [_sample(piece, role, draft) for piece in pieces]
-    if role in _INSTRUCTIONS and all(
-        sample or piece.text.strip() == ""
-        for piece, sample in zip(pieces, samples, strict=True)
-        if isinstance(piece, Fragment)
-    ):
+    own = (
+        piece.text for piece, sample in zip(pieces, samples, strict=True) if isinstance(piece, Fragment) and not sample
+    )
+    if role in _INSTRUCTIONS and not "".join(own).strip():
         samples = [None] * len(pieces)  # a fallback that is all the instructions there are is the prompt
     for sample, run in groupby(zip(pieces, samples, strict=True), key=lambda pair: pair[1]):
         grouped = [piece for piece, _ in run]
@@ -124,54 +125,3 @@ def _unknown(given: Lazy, draft: Draft) -> Unknown:
     else:
         reason = f"{given.name or 'it'} depends on values that are only known at run time"
     return Unknown(reason, where.place.file, where.place.line, digests.of_unknown(given, draft), given.name)
-
-
-def _limitations(
-    draft: Draft, messages: tuple[Message, ...], unknowns: dict[str, Unknown]
-) -> tuple[list[Notice], list[Notice]]:
-    """Those that rule a bench out, and the others."""
-    here = draft.where.place
-
-    def about(code: str, what: str, unknown: Unknown, then: str = "") -> Notice:
-        return Notice(code, f"{what}: {unknown.reason}.{then}", unknown.file, unknown.line)
-
-    blocking = [
-        about("unresolved_prompt", "The prompt is not fully known", u) for m in messages for u in _unknown_parts(m)
-    ]
-    other = list(draft.notices)
-    for what, unknown in unknowns.items():
-        if what == "model":
-            blocking.append(about("unresolved_model", "The model is not known", unknown))
-        elif what == "output_schema":
-            blocking.append(about("unresolved_schema", "The output schema is not known", unknown))
-        elif what.startswith("tool"):
-            subject = f"The {what} are" if what.startswith("tools") else f"The definition of the {what} is"
-            blocking.append(about("unresolved_tools", f"{subject} not known", unknown))
-        else:
-            subject = "Further arguments are not known" if what == "settings" else f"{what} is not known"
-            other.append(
-                about("unresolved_parameter", subject, unknown, " A bench leaves that to the provider's default.")
-            )
-
-    def at_site(code: str, message: str) -> Notice:
-        return Notice(code, message, here.file, here.line)
-
-    if not draft.model and "model" not in unknowns:
-        if draft.default_model:
-            other.append(
-                at_site(
-                    "default_model",
-                    f"No model is named, so a bench uses the framework's default, {draft.default_model}.",
-                )
-            )
-        else:
-            blocking.append(at_site("unresolved_model", "The code names no model."))
-    elif draft.model and not draft.provider:
-        blocking.append(at_site("unresolved_provider", f"The code does not say which provider serves {draft.model}."))
-    if draft.endpoint:
-        other.append(at_site("custom_endpoint", f"The code names its own endpoint, {draft.endpoint}."))
-    if not messages:
-        blocking.append(at_site("unresolved_prompt", "No messages were found in this call."))
-    elif main_prompt(messages) is None and not any(map(_unknown_parts, messages)):
-        other.append(at_site("no_prompt", "All the text that it sends arrives at run time."))
-    return blocking, other

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from scanner.project import Source
-from scanner.resolver import calls, classes, conditions, evaluate, objects, references
+from scanner.resolver import calls, classes, conditions, evaluate, guards, objects, references
 from scanner.resolver.values import Abandoned, Class, Function, Instance, Lazy, Opaque, Record, Value, is_none, truth
 from scanner.resolver.world import Binding, Frame, Sample
 from scanner.syntax import ir
@@ -33,13 +33,15 @@ def parameter(param: ir.Param, frame: Frame) -> Value:
 def receiver(frame: Frame) -> Value:
     """`self`: the object that a caller used, or else one that some code constructs."""
     known = _binding(frame).receiver
-    if known is not None and not (isinstance(known, Instance) and known.args is None):
+    if known is not None and not isinstance(known, Instance):
         return known
     body = frame if frame.scope.kind == "class" else frame.outer
     if not body or body.scope.kind != "class" or not body.outer:
-        return Opaque("", frame.where(frame.scope))
+        return known or Opaque("", frame.where(frame.scope))
     cls = Class(body.scope, body.outer)
     if isinstance(known, Instance) and any(each.scope is cls.scope for each in classes.own_lineage(known.of)):
+        if known.args is not None:
+            return known
         cls = known.of
     if frame.scope.role == "class":
         return cls
@@ -61,6 +63,7 @@ def _some_instance(cls: Class, frame: Frame) -> Value:
         outer = world.frame(*chosen).outer
         return Instance(Class(chosen[1], outer) if outer else cls, None, "")
     outside = chosen.frame(world)
+    guards.assume(chosen.site, outside)
     built = calls.callee_of(chosen.site, outside)
     return Instance(built if isinstance(built, Class) else cls, calls.arguments(chosen.site, outside), "")
 
@@ -90,6 +93,7 @@ def _from_a_caller(frame: Frame) -> Binding | None:
     labels, files = tuple(each.label for each in found), [each.source.path for each in found]
     caller = found[world.choose((frame.source.path, scope.start, "caller"), labels, *files, is_caller=True)]
     outside = caller.frame(world)
+    guards.assume(caller.site, outside)
     callee = calls.callee_of(caller.site, outside) if scope.receiver else None
     params = calls.bind(scope, calls.arguments(caller.site, outside), frame.outer)
     if outside.scope.kind == "module" or outside.scope.name == "main":

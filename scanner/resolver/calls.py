@@ -35,11 +35,17 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
     args = arguments(site, frame)
     if isinstance(callee, Opaque):
         given = Opaque(evaluate.name_of(expr, frame), frame.where(expr), callee.reason, callee.inputs)
-        if site.name in ("get", "pop") and len(args.positional) == 2:
-            return conditions.defaulted(given, args.positional[1], given.name, frame)
+        if default := _default_of_get(site, args):
+            return conditions.defaulted(given, default, given.name, frame)
         # Trimming an unset variable leaves it unset.
         return callee if callee.variable else replace(given, is_result=True, arguments=(*callee.arguments, *_all(args)))
     result = apply(callee, args, frame)
+    if isinstance(result, Foreign) and result.args is args and (default := _default_of_get(site, args)):
+        # Some library's settings object. Its defaults are configuration, as an environment variable's are.
+        setting = objects.environment_variable(static(args.value(0)) or "setting", evaluate.opaque(expr, frame))
+        return conditions.defaulted(setting, default, setting.name, frame)
+    if isinstance(result, Opaque) and isinstance(callee, Function) and site.args:
+        return replace(result, name=frame.where(expr).code[:80])  # two calls of one helper give two values
     if result is not None:
         return result
     if isinstance(callee, Native):
@@ -48,6 +54,13 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
         reason = f"{site.name}() cannot be worked out here" if is_prompt else ""
         return evaluate.opaque(expr, frame, reason, [subject, *_all(args)] if subject else _all(args))
     return evaluate.opaque(expr, frame)
+
+
+def _default_of_get(site: ir.CallSite, args: Args) -> Lazy | None:
+    if site.name not in ("get", "pop", "getenv", "str") or not args.positional:
+        return None
+    is_pair = len(args.positional) == 2 and (args.where.source.python or not isinstance(args.value(1), Record))
+    return args.named.get("default") or args.named.get("fallback") or (args.positional[1] if is_pair else None)
 
 
 def _all(args: Args) -> tuple[Lazy, ...]:

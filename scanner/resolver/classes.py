@@ -102,8 +102,9 @@ def _instance_attribute(instance: Instance, name: str, unknown: Opaque, frame: F
             described = objects.typed(cls.scope.types[name], cls.outer, value if isinstance(value, Opaque) else unknown)
             return described if value is None or not isinstance(described, Opaque) else value
     if value is not None:
-        # An empty list or None that other code fills is run-time state.
-        return replace(unknown, usually_empty=True) if _is_changed(ancestors, name) else value
+        # An empty value that other code fills is run-time state. An empty table is usually a cache, about to miss.
+        is_state = not isinstance(value, Record) and _is_changed(ancestors, name)
+        return replace(unknown, usually_empty=True) if is_state else value
     return _from_library_base(instance, name, unknown, frame)
 
 

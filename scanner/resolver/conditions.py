@@ -15,8 +15,10 @@ from scanner.resolver.values import (
     Record,
     Text,
     Value,
+    Where,
     is_none,
     plain,
+    spot_of,
     static,
     truth,
 )
@@ -43,55 +45,66 @@ def decide(test: ir.Expr, frame: Frame, wanted: bool | None = None) -> bool:
         case ir.Op(op="or"):
             return any(decide(operand, frame, wanted) for operand in test.operands)
         case ir.Op(op="==", operands=(subject, ir.Const(value=None))):
-            value = _glance(subject, frame)
+            value = glance(subject, frame)
             known = None if truth(value, python=False) is None else not is_none(value)
-            return not _settle(known, subject, value, frame, None if wanted is None else not wanted)
+            return not _settle(known, frame.where(subject), value, frame, None if wanted is None else not wanted)
         case ir.Op(op="==", operands=(left, right)):
             return _equal(left, right, frame, wanted)
-    value = _glance(test, frame)
-    return _settle(truth(value, python=frame.source.python), test, value, frame, wanted)
+    value = glance(test, frame)
+    return _settle(truth(value, python=frame.source.python), frame.where(test), value, frame, wanted)
 
 
-def _glance(expr: ir.Expr, frame: Frame) -> Value:
+def glance(expr: ir.Expr, frame: Frame) -> Value:
     return frame.world.briefly(lambda: evaluate.evaluate(expr, frame)) or evaluate.opaque(expr, frame)
 
 
-def _settle(known: bool | None, test: ir.Expr, value: Value, frame: Frame, wanted: bool | None) -> bool:
-    if known is not None and not frame.world.doubting:
+def _is_firm(value: Value, frame: Frame) -> bool:
+    """A default that run time can override settles which client is built, but the other wording must still be seen."""
+    world = frame.world
+    return not world.doubting and (world.in_setup or spot_of(value) not in world.defaults)
+
+
+def _is_usually_empty(value: Value) -> bool:
+    return isinstance(value, Opaque) and value.usually_empty
+
+
+def holds(given: Lazy, frame: Frame) -> bool:
+    """For a value that is tested away from the code that passed it, as in a template."""
+    return _settle(truth(given.get(), python=True), given.where, given.get(), frame, None)
+
+
+def _settle(known: bool | None, test: Where, value: Value, frame: Frame, wanted: bool | None) -> bool:
+    if known is not None and _is_firm(value, frame):
         frame.world.settled_tests += 1
         return known
-    question = frame.where(test).code[:80]
-    usual = not (isinstance(value, Opaque) and value.usually_empty) and not _SPECIAL_CASE.search(question)
-    return _pick(question, known, usual, frame, wanted)
+    question = test.code[:80]
+    usual = not _is_usually_empty(value) and not _SPECIAL_CASE.search(question) if known is None else known
+    return _pick(question, usual, frame, wanted)
 
 
-def _pick(question: str, known: bool | None, usual: bool, frame: Frame, wanted: bool | None) -> bool:
-    world = frame.world
-    if known is not None:
-        world.settled_tests += 1
-        if not world.doubting:
-            return known
-        usual = known
-    labels = f"if {question}", f"unless {question}"
-    if wanted is not None and question not in world.outcomes:
-        world.outcomes[question] = wanted
-    elif question not in world.outcomes:
-        world.outcomes[question] = usual != bool(frame.choose(question, labels if usual else labels[::-1]))
-    return world.outcomes[question]
+def _pick(question: str, usual: bool, frame: Frame, wanted: bool | None) -> bool:
+    outcomes = frame.world.outcomes
+    if question not in outcomes:
+        labels = (f"if {question}", f"unless {question}")[:: 1 if usual else -1]
+        outcomes[question] = usual != bool(frame.choose(question, labels)) if wanted is None else wanted
+    return outcomes[question]
 
 
 def _equal(left: ir.Expr, right: ir.Expr, frame: Frame, wanted: bool | None) -> bool:
     world = frame.world
-    value, other = _glance(left, frame), _glance(right, frame)
+    value = glance(left, frame)
+    mine, theirs = _data(value), _data(glance(right, frame))
+    known = None if mine is _UNKNOWN or theirs is _UNKNOWN else bool(mine == theirs)
+    if known is not None and _is_firm(value, frame):
+        world.settled_tests += 1
+        return known
     subject = evaluate.name_of(left, frame)
     key = subject.rpartition(".")[2].lower().lstrip("_")  # `self.provider` and `provider` are taken to agree
-    mine, theirs = _data(value), _data(other)
-    known = None if mine is _UNKNOWN or theirs is _UNKNOWN else bool(mine == theirs)
-    if theirs is not _UNKNOWN and key in world.assumed and (known is None or world.doubting):
+    if theirs is not _UNKNOWN and key in world.assumed:
         return bool(world.assumed[key] == theirs)
     question = f"{subject or frame.where(left).code} is {frame.where(right).code if theirs is _UNKNOWN else theirs}"
-    outcome = _pick(question[:80], known, not (isinstance(value, Opaque) and value.usually_empty), frame, wanted)
-    if outcome and key and theirs is not _UNKNOWN and (known is None or world.doubting):
+    outcome = _pick(question[:80], not _is_usually_empty(value) if known is None else known, frame, wanted)
+    if outcome and key and theirs is not _UNKNOWN:
         world.assumed[key] = theirs
     return outcome
 
@@ -166,39 +179,22 @@ def defaulted(given: Opaque | Foreign, fallback: Lazy, name: str, frame: Frame) 
     default = fallback.get()
     if isinstance(given, Opaque) and given.reason:
         return given  # it may well be set, by code that we could not read
-    if truth(default, python=True) is False and not (
-        isinstance(default, Const) and type(default.value) in (int, float, bool)
-    ):
+    is_number = isinstance(default, Const) and default.value is not None
+    if truth(default, python=True) is False and not is_number:
         return given
     if isinstance(given, Foreign) and not isinstance(default, Text | Const | Items | Record):
         return given
+    if spot := spot_of(default):
+        frame.world.defaults.add(spot)
     if not (isinstance(given, Opaque) and given.variable) and len(static(default) or "") <= _SHORT:
         note_sample(default, Sample(name, is_fallback=True), frame)
     return default
 
 
 def note_sample(value: Value, sample: Sample, frame: Frame) -> None:
-    if isinstance(value, Text) and value.static is not None:
+    if isinstance(value, Const):
+        frame.world.samples.setdefault((value.where.source.path, value.where.start), sample)
+    elif isinstance(value, Text) and value.static is not None:
         for part in value.parts:
             if isinstance(part, Fragment):
                 frame.world.samples.setdefault((part.file, part.start), sample)
-
-
-def reachable(site: ir.CallSite, frame: Frame) -> bool:
-    """Take the simple conditions around a call as given. False if this world's values rule the call out."""
-    index, possible = site.guard, True
-    while index is not None:
-        guard = frame.source.module.guards[index]
-        if _is_simple(guard.test):
-            possible &= decide(guard.test, frame, guard.holds) == guard.holds
-        index = guard.outer
-    return possible
-
-
-def _is_simple(test: ir.Expr) -> bool:
-    match test:
-        case ir.Op(op="not" | "==" | "!=" | "or" | "and" | "in"):
-            return all(map(_is_simple, test.operands))
-        case ir.Attr():
-            return _is_simple(test.of)
-    return isinstance(test, ir.Name | ir.Chars | ir.Const | ir.ListOf)

@@ -13,6 +13,7 @@ from scanner.resolver.values import Const, Items, Lazy, Opaque, Record, Text, Va
 from scanner.resolver.world import Context
 
 _MAX_BYTES = 500_000
+_MAX_DEPTH = 60
 _CONSTANTS = {"true": True, "false": False, "yes": True, "no": False, "on": True, "off": False}
 
 
@@ -32,12 +33,22 @@ def _load(source: Source) -> Value:
     if source.path.endswith(".json"):
         content = content.replace("\t", " ")  # JSON is YAML, except that it may indent with tabs
     try:
-        # Composing builds no objects and expands no aliases. The C parser would crash on deep nesting.
-        root = yaml.compose(content, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError):
+        root = _compose(content.replace("\ufeff", "\n", 1) if content.startswith("\ufeff") else content)
+    except yaml.YAMLError:
         return Opaque("", whole, f"{source.path} is not valid YAML or JSON")
     offsets = None if content.isascii() else [0, *accumulate(len(character.encode()) for character in content)]
     return _Document(source, offsets).lazy(root, "").get() if root else Const(None, whole)
+
+
+def _compose(content: str) -> yaml.Node | None:
+    """Composing builds no objects and expands no aliases, but it recurses, so the depth is checked first."""
+    depth = 0
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MAX_DEPTH:
+            raise yaml.YAMLError("nested too deeply")
+    root: yaml.Node | None = yaml.compose(content, yaml.CSafeLoader)
+    return root
 
 
 class _Document:

@@ -129,6 +129,9 @@ def record(pairs: Iterable[tuple[Lazy | None, Lazy]]) -> Record:
 
 
 def key_of(value: Value) -> str | None:
+    if isinstance(value, Items) and len(value.items) < 5:
+        keys = [static(item.get()) for item in value.items]
+        return None if None in keys else repr(keys)
     return str(value.value) if isinstance(value, Const) else static(value)
 
 

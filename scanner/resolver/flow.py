@@ -7,7 +7,21 @@ from functools import partial
 from msgspec.structs import replace
 
 from scanner.resolver import callers, changes, conditions, evaluate, modules, objects
-from scanner.resolver.values import Const, Items, Lazy, Opaque, Slot, Text, Value, is_none, with_more
+from scanner.resolver.values import (
+    Const,
+    Items,
+    Lazy,
+    Opaque,
+    Slot,
+    Text,
+    Value,
+    is_none,
+    ready,
+    spot_of,
+    static,
+    truth,
+    with_more,
+)
 from scanner.resolver.world import Frame, Iteration
 from scanner.syntax import ir
 
@@ -17,6 +31,7 @@ MAX_ROUNDS = 100
 
 def lookup(name: ir.Name, frame: Frame) -> Value:
     found = variable(name.id, name.start, frame)
+    found = found or assigned_from_within(name.id, frame.world.frame(frame.source, frame.scope_at(0)))
     return found.get() if found else modules.unbound(name, frame)
 
 
@@ -56,12 +71,8 @@ def _from_outside(name: str, at: int, frame: Frame, *, later: bool) -> Lazy | No
 def _settled(name: str, found: Lazy, frame: Frame, later: bool) -> Value:
     """A variable that is only a placeholder here may be assigned by an inner function, or described by its type."""
     value = found.get()
-    if is_none(value):
-        for scope in frame.source.module.scopes:
-            if name in scope.shared and frame.scope.start <= scope.start < frame.scope.end:
-                inner = frame.world.frame(frame.source, scope)
-                if assigned := last_assigned(scope.flow.get(name, ()), inner):
-                    return assigned.get()
+    if is_none(value) and (assigned := assigned_from_within(name, frame)):
+        return assigned.get()
     if (
         isinstance(value, Items)
         and later
@@ -69,9 +80,21 @@ def _settled(name: str, found: Lazy, frame: Frame, later: bool) -> Value:
         and name in frame.source.changed_by_functions
     ):
         return with_more(value, Opaque(name, found.where))
+    if (spot := spot_of(value)) and (sample := frame.world.samples.get(spot)) and not sample.name:
+        frame.world.samples[spot] = sample._replace(name=name)  # a widget's value is called after its variable
     if isinstance(value, Opaque) and name in frame.scope.types:
         return objects.typed(frame.scope.types[name], frame, value)
     return value
+
+
+def assigned_from_within(name: str, frame: Frame) -> Lazy | None:
+    """What an inner function assigns to the variable, as through `global`."""
+    for scope in frame.source.sharing.get(name, ()):
+        if frame.scope.start <= scope.start < frame.scope.end:
+            inner = frame.world.frame(frame.source, scope)
+            if assigned := last_assigned(scope.flow.get(name, ()), inner):
+                return assigned
+    return None
 
 
 def last_assigned(steps: Sequence[ir.Step], frame: Frame) -> Lazy | None:
@@ -94,6 +117,8 @@ def read(steps: Sequence[ir.Step], at: int, until: int, frame: Frame, name: str,
         elif isinstance(step, ir.Loop | ir.Block) and inside:
             iteration = frame.iterations.get(step.start)
             carried = iteration.carried if iteration and iteration.name == name else current
+            if current and isinstance(step, ir.Loop) and not iteration and any(each.end > at for each in step.steps):
+                carried = evaluate.guarded(partial(_in_any_round, step, frame, name, current), name, step, frame)
             current = read(step.steps, at, until, frame, name, carried)
         elif step.end <= until and not isinstance(step, ir.Block):
             current = _after(step, frame, name, current)
@@ -134,6 +159,19 @@ def _after_fork(fork: ir.Fork, frame: Frame, name: str, before: Lazy | None) -> 
     return (then if conditions.decide(test, frame) else otherwise).get()
 
 
+def _in_any_round(loop: ir.Loop, frame: Frame, name: str, before: Lazy) -> Value:
+    """A variable at the top of a loop that writes it further down."""
+    first, unknown = before.get(), Opaque(name, frame.where(loop), usually_empty=True)
+    if isinstance(first, Items):
+        return with_more(first, unknown)
+    if isinstance(first, Const) or static(first) == "":
+        return unknown
+    if isinstance(first, Text) and frame.choose((frame.source.path, loop.start, name), ("", "in a later round")):
+        round_one = _in_round(loop, frame, Iteration(ready(unknown, unknown.where), name, before))
+        return (read(loop.steps, END, END, round_one, name, before) or before).get()
+    return first
+
+
 def _rounds(loop: ir.Loop, frame: Frame) -> tuple[Lazy, ...] | None:
     """The items, if the source lists them all."""
     items = Items(evaluate.items_of(evaluate.lazy(loop.over, frame))) if loop.over else None
@@ -164,7 +202,8 @@ def _after_loop(loop: ir.Loop, frame: Frame, name: str, before: Lazy | None) -> 
         return with_more(first, added)
     if isinstance(first, Text) and any(_appends(step, name, frame) for step in ir.assignments(loop.steps)):
         return Text((*first.parts, Slot(label, added)))
-    return after.get() if after and not isinstance(after.get(), Const) else unknown
+    is_placeholder = before is not None and truth(first, python=True) is False and not is_none(first)
+    return added if after is None or is_placeholder or isinstance(after.get(), Const) else after.get()
 
 
 def _appends(step: ir.Set, name: str, frame: Frame) -> bool:
@@ -173,7 +212,7 @@ def _appends(step: ir.Set, name: str, frame: Frame) -> bool:
 
 def _added(first: Value, after: Lazy) -> Value:
     match first, after.get():
-        case Text(parts=before), Text(parts=parts):
+        case Text(parts=before), Text(parts=parts) if parts[: len(before)] == before:
             return Text(parts[len(before) :])
         case Items(items=earlier), Items(items=items):
             return Items(items[len(earlier) :])

@@ -19,6 +19,7 @@ from scanner.resolver.values import (
     made_up,
     plain,
     ready,
+    spot_of,
     static,
     truth,
     whole_number,
@@ -195,9 +196,13 @@ def entry(subject: Record, key: Lazy, missing: Lazy, frame: Frame) -> Value:
     """A run-time key into a table makes each entry another way to go."""
     name = evaluate.key_of(key.get())
     if name is None and subject.entries and not subject.rest:
-        keys = list(subject.entries)
-        labels = tuple(f"if {key.name} is {each}" for each in keys)
-        name = keys[frame.choose((key.name, *keys), labels)]
+        has_default = not isinstance(missing.get(), Const | Opaque)
+        options = [missing] * has_default + list(subject.entries.values())
+        labels = ("",) * has_default + tuple(f"if {key.name} is {each}" for each in subject.entries)
+        chosen = options[frame.choose((key.name, *subject.entries), labels)].get()
+        if len(options) > 1 and not has_default and (spot := spot_of(chosen)):
+            frame.world.looked_up.add(spot)
+        return chosen
     if name is not None and name in subject.entries:
         return subject.entries[name].get()
     if subject.rest:

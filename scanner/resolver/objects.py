@@ -81,7 +81,7 @@ def attribute(value: Value, name: str, unknown: Opaque, frame: Frame, calling: b
             return Const(len(whole), where)
         case Items(complete=True) if name == "length":
             return Const(len(value.items), where)
-        case Text() | Const() if name == "value" or is_none(value):
+        case Text() | Const() if name == "value" or (is_none(value) and not frame.source.python):
             return value  # an enum member's value, or optional chaining
         case FilePath():
             return files.path_attribute(value, name, calling=calling) or unknown
@@ -110,6 +110,7 @@ def environment_variable(name: str, unknown: Opaque) -> Opaque:
 
 
 def item(value: Value, key: Lazy, unknown: Opaque, frame: Frame) -> Value:
+    is_key = isinstance(value, Foreign) and isinstance(key.get(), Text)  # as against a type's argument
     match value:
         case Record():
             absent = unknown if frame.source.python else Const(None, unknown.where)
@@ -118,7 +119,7 @@ def item(value: Value, key: Lazy, unknown: Opaque, frame: Frame) -> Value:
             return _list_item(value, key, unknown, frame)
         case Class():
             return value  # a generic class
-        case Foreign() if not value.calls and value.path not in ENVIRONMENTS:
+        case Foreign() if not value.calls and value.path not in ENVIRONMENTS and (frame.source.python or not is_key):
             return replace(value, subscript=key)
         case Opaque():
             return replace(unknown, reason=value.reason, inputs=value.inputs)

@@ -27,7 +27,7 @@ from scanner.resolver.world import Frame
 from scanner.syntax import ir
 
 PIPE = "|"  # the package and name of `a | b`, whose meaning is up to whoever reads it
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv}
 
 
 def operate(expr: ir.Op, frame: Frame) -> Value:
@@ -72,7 +72,9 @@ def _arithmetic(op: str, operands: list[Lazy], where: Where) -> Value | None:
     match op, values:
         case "-", [Const(value=int() | float() as number)]:
             return Const(-number, where)
-        case "+" | "-" | "*" | "/", _ if len(numbers) == len(values) < 20 and (op != "/" or all(numbers[1:])):
+        case "+" | "-" | "*" | "/" | "//", _ if len(numbers) == len(values) < 20 and (
+            "/" not in op or all(numbers[1:])
+        ):
             result = reduce(_ARITHMETIC[op], numbers)
             return Const(result, where) if abs(result) < 1e18 else None
         case "+", _ if any(isinstance(value, Text) for value in values):

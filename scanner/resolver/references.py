@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from scanner.imports import stem_of_module
 from scanner.project import Source, stem_of
 from scanner.resolver import calls, classes, evaluate
 from scanner.resolver.values import Class, Function, Instance, Opaque, is_none
@@ -130,7 +131,7 @@ def _calls_named(source: Source, scope: ir.Scope, context: Context) -> list[tupl
         )
     found = [(each, site) for each in sources for site in each.calls_by_name.get(scope.name, ())]
     if _is_default_export(source, scope):
-        importers = users(source, stem_of(source.path.removesuffix("/index.ts").removesuffix("/index.js")), context)
+        importers = users(source, stem_of_module(source.path), context)
         found += [(each, site) for each in importers for site in each.calls_by_name.get("default", ())]
     return list({id(site): (each, site) for each, site in found}.values())
 

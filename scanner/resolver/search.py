@@ -8,8 +8,9 @@ from typing import NamedTuple
 from scanner.resolver.world import Choice, Context, World
 
 _PATIENCE = 2  # after so many fruitless turns in a row, a path has wandered into the application's own logic
-_ALLOWANCE = 5_000  # steps, to which each world that gives something new adds
-_REWARD = 2_000
+_ALLOWANCE = 5_000  # steps for worlds that give nothing new
+_REWARD = 1_000  # what each of the others adds to that
+_CHEAP = 250  # a fruitless world of fewer steps, such as one arm of a long `elif`, tries no patience
 _MOST_WORLDS = 300
 _MOST_SETUPS = 8
 _WORDING, _SETUP_CALLER, _SETUP = range(3)
@@ -48,9 +49,13 @@ class Search:
                 return
             way = heapq.heappop(self._pending)
             world = World(self.context, way.picks, self.start.doubting)
+            if world.doubting:
+                world.excluded |= self.start.excluded
+            before = self.context.fuel
             yield world
-            floor -= 0 if world.fruitless else _REWARD
-            self._expand(world, way.patience - 1 if world.fruitless else _PATIENCE)
+            cost = before - self.context.fuel
+            floor -= 0 if world.fruitless else _REWARD + cost
+            self._expand(world, way.patience - (cost > _CHEAP) if world.fruitless else _PATIENCE)
 
     def _expand(self, world: World, patience: int) -> None:
         before: dict[Hashable, int] = {}

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from scanner.prompts import Fragment
 from scanner.resolver import (
     calls,
     conditions,
@@ -18,6 +17,7 @@ from scanner.resolver import (
     operators,
     templates,
     text,
+    user_input,
 )
 from scanner.resolver.values import (
     Args,
@@ -37,6 +37,7 @@ from scanner.resolver.values import (
     made_up,
     plain,
     ready,
+    spot_of,
     static,
     truth,
     whole_number,
@@ -49,7 +50,8 @@ _TYPES = {"str": Text, "list": Items, "tuple": Items, "dict": Record}
 
 def compute(call: Foreign, frame: Frame) -> Value | None:
     """None unless this is one of ours. If it is and the arguments defeat us, the result is a run-time value."""
-    implementation, args = FUNCTIONS.get(call.path.removesuffix("()")), call.args
+    path, args = call.path.removesuffix("()"), call.args
+    implementation = FUNCTIONS.get(path) or user_input.reader_for(call)
     if implementation is None or args is None:
         return None
     name = args.positional[0].name if args.positional else call.name
@@ -154,7 +156,7 @@ def _starts_static(data: Value) -> bool:
 def _to_json(args: Args, frame: Frame) -> Value | None:
     python = frame.source.python
     if args.positional:
-        frame.world.dumped[args.where] = args.positional[0]
+        frame.world.dumped[args.where.source.path, args.where.start] = args.positional[0]
     given = args.value(0)
     if isinstance(given, Record) and not frame.world.briefly(lambda: _starts_static(given)):
         return None
@@ -174,11 +176,8 @@ def _to_json(args: Args, frame: Frame) -> Value | None:
 def before_dumping(given: Lazy, frame: Frame) -> Lazy | None:
     """The data that a JSON text was made from."""
     value = given.get()
-    first = value.parts[0] if isinstance(value, Text) and value.parts else None
-    spot = (first.file, first.start) if isinstance(first, Fragment) else None
-    if isinstance(value, Opaque):
-        spot = value.where.source.path, value.where.start
-    return next((data for where, data in frame.world.dumped.items() if (where.source.path, where.start) == spot), None)
+    spot = (value.where.source.path, value.where.start) if isinstance(value, Opaque) else spot_of(value)
+    return frame.world.dumped.get(spot) if spot else None
 
 
 def _partial(args: Args, frame: Frame) -> Value:
@@ -225,16 +224,23 @@ def _package_folder(args: Args, frame: Frame) -> Value | None:
     return None if folder is None else FilePath(f"{files.ROOT}/{folder}", args.where)
 
 
+def _front_matter(args: Args, frame: Frame) -> Value | None:
+    given = args.value(0)
+    whole = files.read(given, frame) if isinstance(given, FilePath) else given
+    body = text.remove(whole, r"(?s)\A---\n.*?\n---\n", args.where) if isinstance(whole, Text) else whole
+    content = text.strip(body) if isinstance(body, Text) and frame.source.python else body
+    return Record({"content": ready(content, args.where)}, Opaque("metadata", args.where))
+
+
+def _with_fields(args: Args, frame: Frame) -> Value:
+    original = args.value(0)
+    return (
+        replace(original, assigned={**original.assigned, **args.named}) if isinstance(original, Instance) else original
+    )
+
+
 def _wrapper(args: Args, frame: Frame) -> Value:
     return Native(_first) if not args.positional else args.value(0)
-
-
-def _hook_state(args: Args, frame: Frame) -> Value:
-    """React state starts with a value, but that is not the one that is sent."""
-    state = Opaque("state", args.where)
-    initial = args.get(0)
-    value: Lazy = Lazy(lambda: conditions.defaulted(state, initial, "", frame) if initial else state, "", args.where)
-    return Items((value, ready(state, args.where)))
 
 
 def _table(entries: dict[str, Implementation]) -> dict[str, Implementation]:
@@ -258,6 +264,9 @@ FUNCTIONS = _table(
         "globalThis.Object.keys": _on_object("keys"),
         "globalThis.Object.values": _on_object("values"),
         "globalThis.Object.entries": _on_object("entries"),
+        "@posthog/ai.withTracing @posthog/ai/vercel.withTracing braintrust.wrapAISDKModel": _first,
+        "dataclasses.replace": _with_fields,
+        "frontmatter.load frontmatter.loads gray-matter": _front_matter,
         "typing.cast": lambda args, _: args.value(1),
         "functools.partial": _partial,
         "json.dumps globalThis.JSON.stringify": _to_json,
@@ -292,6 +301,5 @@ FUNCTIONS = _table(
         "braintrust.wrap_openai braintrust.wrapOpenAI langfuse.observeOpenAI @langfuse/openai.observeOpenAI": _first,
         "instructor.patch instructor.from_openai instructor.from_anthropic instructor.from_groq": _first,
         "react.useMemo": lambda args, frame: calls.apply(args.value(0), Args(args.where), frame),
-        "react.useState": _hook_state,
     }
 )

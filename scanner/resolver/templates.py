@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scanner.resolver import files, formatting, methods, text
+from scanner.resolver import conditions, files, formatting, methods, text
 from scanner.resolver.values import (
     Args,
     FilePath,
@@ -172,11 +172,9 @@ class _Renderer:
 
     def holds(self, test: str) -> bool:
         subject = test.removeprefix("not ")
-        found = formatting.field_value(subject, self.lookup, self.where) if _PATH.fullmatch(subject) else None
-        known = truth(found.get(), python=True) if found else None if test else True
-        if known is None:
-            known = not self.frame.choose(subject, (f"if {subject}", f"unless {subject}"))
-        return known == (subject == test)
+        if given := self.lookup(subject) if subject.isidentifier() else None:
+            return conditions.holds(given, self.frame) == (subject == test)
+        return not test or bool(self.frame.choose(subject, (f"if {subject}", f"unless {subject}"))) != (subject == test)
 
 
 def _arms(opening: _Tag, remaining: Iterator[_Tag]) -> list[tuple[_Tag, list[_Tag]]]:
@@ -193,9 +191,13 @@ def _arms(opening: _Tag, remaining: Iterator[_Tag]) -> list[tuple[_Tag, list[_Ta
     raise _Unsupported("a block that is never closed")
 
 
-def load(name: str, engine: Engine, where: Where, frame: Frame) -> Value:
+def _path(name: str, engine: Engine, where: Where, frame: Frame) -> FilePath | None:
     paths = [FilePath(f"{folder}/{name}", where) for folder in engine.folders or (".",)]
-    found = next((path for path in paths if files.locate(path, frame)), None)
+    return next((path for path in paths if files.locate(path, frame)), None)
+
+
+def load(name: str, engine: Engine, where: Where, frame: Frame) -> Value:
+    found = _path(name, engine, where, frame)
     return files.read(found, frame) if found else Opaque(name, where, f"the template {name} was not found")
 
 
@@ -237,7 +239,17 @@ def jinja_environment(args: Args, frame: Frame) -> Value:
         return _template_object(load(name, engine, where, inner), engine, where) if name else None
 
     from_string = Native(lambda given, _: _template_object(given.value(0, "source"), engine, where))
-    entries = {"get_template": ready(Native(get_template), where), "from_string": ready(from_string, where)}
+
+    def get_source(given: Args, inner: Frame) -> Value | None:
+        path = _path(static(given.value(1)) or "", engine, where, inner)
+        return Items((ready(files.read(path, inner), where), ready(path, where))) if path else None
+
+    loader = Record({"get_source": ready(Native(get_source), where)})
+    entries = {
+        "loader": ready(loader, where),
+        "get_template": ready(Native(get_template), where),
+        "from_string": ready(from_string, where),
+    }
     return Record(entries, Opaque("environment", where))
 
 

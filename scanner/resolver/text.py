@@ -44,15 +44,26 @@ def pieces(item: Lazy) -> tuple[Piece, ...]:
     value = item.get()
     match value:
         case Text():
+            written = [part for part in value.parts if isinstance(part, Slot) or part.text]
+            if (
+                len(written) == 1
+                and isinstance(only := written[0], Slot)
+                and item.where.code.startswith(item.name or "?")
+            ):
+                # Text that only passes a value through is that value, under the name that it has here.
+                return (Slot(item.name, replace(only.value, name=item.where.code)),)
             return value.parts
+        case Const(value=None) if not item.where.source.python:
+            pass  # what optional chaining gives is rarely what is sent
         case Const() | Items() | Record():
             try:
                 data = plain(value)
             except ValueError:
                 return (Slot(item.name, Opaque(item.name, item.where, inputs=(item,))),)
+            where = value.where if isinstance(value, Const) else item.where
             if item.where.source.python:
-                return made_up(str(data), item.where).parts
-            return made_up(",".join(map(str, data)) if isinstance(data, list) else json.dumps(data), item.where).parts
+                return made_up(str(data), where).parts
+            return made_up(",".join(map(str, data)) if isinstance(data, list) else json.dumps(data), where).parts
     return (Slot(item.name, as_opaque(item)),)
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_ITEMS = 2_000
 
+Spot = tuple[str, int]  # a file and a byte offset
+
 
 class Where(Struct, frozen=True):
     source: Source
@@ -200,6 +202,15 @@ Value = Opaque | Text | Const | Items | Record | Function | Class | Instance | N
 def with_more(known: Items, unknown: Opaque) -> Items:
     """A list that other code adds to, such as a chat's history."""
     return Items((*known.items, Many(lambda: unknown, unknown.name, unknown.where)))
+
+
+def spot_of(value: Value) -> Spot | None:
+    """Where a literal or a library's call stands, which identifies it wherever it is passed."""
+    where = value.where if isinstance(value, Const) else isinstance(value, Foreign) and value.args and value.args.where
+    if where:
+        return where.source.path, where.start
+    first = value.parts[0] if isinstance(value, Text) and value.parts else None
+    return (first.file, first.start) if isinstance(first, Fragment) else None
 
 
 def static(value: Value | None) -> str | None:

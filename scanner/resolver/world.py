@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from scanner.imports import Imports
 from scanner.project import Project, Source
-from scanner.resolver.values import Abandoned, Foreign, Lazy, Opaque, Value, Where
+from scanner.resolver.values import Abandoned, Foreign, Lazy, Opaque, Spot, Value, Where
 from scanner.syntax import ir
 
 FUEL = 40_000  # steps of evaluation in one world
@@ -55,8 +55,12 @@ class World:
     choices: dict[Hashable, Choice] = field(default_factory=dict)
     assumed: dict[str, object] = field(default_factory=dict)  # what run-time subjects equal in this world
     outcomes: dict[str, bool] = field(default_factory=dict)  # of the conditions that the source leaves open
-    samples: dict[tuple[str, int], Sample] = field(default_factory=dict)  # by the literal's file and start
-    dumped: dict[Where, Lazy] = field(default_factory=dict)  # what each call of json.dumps was given
+    samples: dict[Spot, Sample] = field(default_factory=dict)
+    dumped: dict[Spot, Lazy] = field(default_factory=dict)  # what each call of json.dumps was given
+    defaults: set[Spot] = field(default_factory=set)  # literals that run time can override
+    excluded: set[Spot] = field(default_factory=set)  # literals that a guard on the way to the call turns away
+    looked_up: set[Spot] = field(default_factory=set)  # entries of a table that a run-time key chooses from
+    ruled_out: bool = False  # some guard on the way to the call is false
     frames: dict[tuple[str, int], "Frame"] = field(default_factory=dict)
     settled_tests: int = 0
     exploring: bool = True

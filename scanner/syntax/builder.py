@@ -10,7 +10,8 @@ from scanner.syntax import ir
 MAX_DEPTH = 100  # deeper nesting is lowered as "other", which keeps every later walk shallow
 RECEIVERS = ("self", "this")
 MUTATORS = frozenset({"append", "extend", "insert", "update", "setdefault", "push", "unshift", "add", "set"})
-_RUNS_ITS_FIRST_ARGUMENT = frozenset({"to_thread", "run_in_threadpool"})
+# `pool.submit(f, x)` is a call of `f(x)`. The number is where the function stands.
+_RUNS_AN_ARGUMENT = {"to_thread": 0, "run_in_threadpool": 0, "submit": 0, "add_task": 0, "run_in_executor": 1}
 
 Flow = dict[str, list[ir.Step]]
 Expressions = Mapping[str, Callable[["Builder", Node], ir.Expr]]
@@ -99,8 +100,9 @@ class Builder:
         args: tuple[ir.Expr, ...],
         kwargs: tuple[tuple[str | None, ir.Expr], ...] = (),
     ) -> ir.Call:
-        if args and isinstance(callee, ir.Attr | ir.Name) and _last_name(callee) in _RUNS_ITS_FIRST_ARGUMENT:
-            callee, args = args[0], args[1:]
+        position = _RUNS_AN_ARGUMENT.get(_last_name(callee), len(args))
+        if position < len(args) and _last_name(args[position]):
+            callee, args = args[position], args[position + 1 :]
         head = callee.of if isinstance(callee, ir.Index) else callee  # Agent[Context](...)
         name = _last_name(head)
         at = head.end - 1 if name else head.start
@@ -164,6 +166,16 @@ class Builder:
             self.exit = first_exit if first_exit == second_exit else "return"
         elif first_exit or second_exit:
             self.guard = no if first_exit else yes
+
+    def scoped(self, node: Node, body: Callable[[], object]) -> None:
+        """Keep what `let` and `const` declare inside the block, and let the other writes through."""
+        outer, self.flow = self.flow, {}
+        self.declared.append(set())
+        body()
+        local, written, self.flow = self.declared.pop(), self.flow, outer
+        for name, steps in written.items():
+            for step in [ir.Block(node.start_byte, node.end_byte, tuple(steps))] if name in local else steps:
+                self.write(name, step)
 
     def loop(self, node: Node, over: ir.Expr | None, body: Callable[[], object]) -> None:
         for name, steps in self.nested(body, self.guard)[0].items():

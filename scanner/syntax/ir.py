@@ -3,7 +3,7 @@
 Positions are byte offsets. Calls, scopes and conditions live in tables on the `Module` and are referred to by index.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -129,18 +129,24 @@ class Loop(Node, frozen=True):
 Step = Set | Change | Block | Fork | Loop
 
 
-def assignments(steps: Sequence[Step]) -> list[Set]:
-    """Those that last beyond their block, whichever arm they are in."""
-    found = []
+def _lasting(steps: Sequence[Step]) -> Iterator[Set | Change]:
+    """The writes that last beyond their block, whichever arm they are in."""
     for step in steps:
         match step:
-            case Set():
-                found.append(step)
+            case Set() | Change():
+                yield step
             case Fork():
-                found += assignments(step.then.steps) + assignments(step.otherwise.steps)
+                yield from _lasting(step.then.steps + step.otherwise.steps)
             case Loop():
-                found += assignments(step.steps)
-    return found
+                yield from _lasting(step.steps)
+
+
+def assignments(steps: Sequence[Step]) -> list[Set]:
+    return [step for step in _lasting(steps) if isinstance(step, Set)]
+
+
+def changes(steps: Sequence[Step]) -> list[Change]:
+    return [step for step in _lasting(steps) if isinstance(step, Change)]
 
 
 class Guard(Record, frozen=True):

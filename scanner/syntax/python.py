@@ -1,5 +1,7 @@
 """Lowers Python statements."""
 
+from functools import partial
+
 from tree_sitter import Node
 
 from scanner.syntax import builder, ir
@@ -77,6 +79,14 @@ def _docstring(b: Builder, body: Node | None) -> ir.Expr | None:
     first = body and body.named_child_count and body.named_child(0)
     string = first.named_child(0) if first and first.type == "expression_statement" else None
     return b.expr(string) if string and string.type == "string" else None
+
+
+def _block(b: Builder, node: Node) -> None:
+    for child in node.named_children:
+        if b.exit:  # unreachable, so what it assigns counts for nothing
+            b.nested(partial(b.statement, child), b.guard)
+        else:
+            b.statement(child)
 
 
 def _if(b: Builder, node: Node) -> None:
@@ -172,6 +182,7 @@ STATEMENTS: builder.Statements = {
     "decorated_definition": _decorated,
     "function_definition": _definition,
     "class_definition": _definition,
+    "block": _block,
     "if_statement": _if,
     "match_statement": _match,
     "for_statement": _for,
@@ -184,7 +195,7 @@ STATEMENTS: builder.Statements = {
     "raise_statement": builder.raise_statement,
     **dict.fromkeys(["comment", "pass_statement", "future_import_statement"], builder.ignore),
     **dict.fromkeys(
-        ["block", "expression_statement", "with_statement", "with_clause", "else_clause", "finally_clause", "ERROR"],
+        ["expression_statement", "with_statement", "with_clause", "else_clause", "finally_clause", "ERROR"],
         builder.block,
     ),
 }

@@ -1,7 +1,5 @@
 """Lowers TypeScript and JavaScript statements."""
 
-from collections.abc import Callable
-
 from tree_sitter import Node
 
 from scanner.syntax import builder, ir
@@ -108,17 +106,6 @@ def _enum(b: Builder, node: Node) -> None:
     _declare(b, node, ir.DictOf(node.start_byte, node.end_byte, tuple(entries)))
 
 
-def _scoped(b: Builder, node: Node, body: Callable[[], object]) -> None:
-    """Keep what `let` and `const` declare inside the block, and let the other writes through."""
-    outer, b.flow = b.flow, {}
-    b.declared.append(set())
-    body()
-    local, written, b.flow = b.declared.pop(), b.flow, outer
-    for name, steps in written.items():
-        for step in [ir.Block(node.start_byte, node.end_byte, tuple(steps))] if name in local else steps:
-            b.write(name, step)
-
-
 def _if(b: Builder, node: Node) -> None:
     test = b.field(node, "condition")
     then, otherwise = node.child_by_field_name("consequence"), node.child_by_field_name("alternative")
@@ -148,7 +135,7 @@ def _switch(b: Builder, node: Node) -> None:
         tests = tuple([ir.Op(start, end, "==", (subject, b.expr(label))) for label in labels])
         b.fork(ir.Op(start, end, "or", tests), (start, end, node.end_byte), lambda: run(clause), lambda: cases(rest))
 
-    _scoped(b, node, lambda: cases(children(node.child_by_field_name("body"))))
+    b.scoped(node, lambda: cases(children(node.child_by_field_name("body"))))
 
 
 def _for_each(b: Builder, node: Node) -> None:
@@ -161,7 +148,7 @@ def _for_each(b: Builder, node: Node) -> None:
         bind(b, node.child_by_field_name("left"), item, over.end, declare=True)
         b.statement(node.child_by_field_name("body"))
 
-    _scoped(b, node, lambda: b.loop(node, over, body))
+    b.scoped(node, lambda: b.loop(node, over, body))
 
 
 def _counted_loop(b: Builder, node: Node) -> None:
@@ -180,7 +167,7 @@ def _counted_loop(b: Builder, node: Node) -> None:
                     declare=True,
                 )
 
-    _scoped(b, node, lambda: b.loop(node, None, body))
+    b.scoped(node, lambda: b.loop(node, None, body))
 
 
 def _try(b: Builder, node: Node) -> None:
@@ -199,7 +186,7 @@ STATEMENTS: builder.Statements = {
     "variable_declarator": _variable,
     "variable_declaration": _var_statement,
     "enum_declaration": _enum,
-    "statement_block": lambda b, node: _scoped(b, node, lambda: builder.block(b, node)),
+    "statement_block": lambda b, node: b.scoped(node, lambda: builder.block(b, node)),
     "if_statement": _if,
     "switch_statement": _switch,
     "for_in_statement": _for_each,

@@ -159,9 +159,28 @@ def _call(b: Builder, node: Node) -> ir.Expr:
             return _template(b, given, "r`")
         return b.call(node, b.expr(callee_node), (b.expr(given),))
     arguments = children(given)
+    takes_callback = len(arguments) == 1 and arguments[0].type in ("arrow_function", "function_expression")
+    if callee_node and takes_callback and b.text(callee_node.child_by_field_name("property")) == "forEach":
+        return _for_each(b, node, b.field(callee_node, "object"), arguments[0])
     if len(arguments) == 1 and arguments[0].type == "string" and b.text(callee_node) in ("require", "import"):
         return ir.Import(node.start_byte, node.end_byte, key_text(b, arguments[0]), None)
     return b.call(node, b.expr(callee_node), tuple([b.expr(argument) for argument in arguments]))
+
+
+def _for_each(b: Builder, node: Node, over: ir.Expr, callback: Node) -> ir.Expr:
+    """`items.forEach(item => ...)` is a loop, and what its body writes must be seen as a loop's is."""
+    single = callback.child_by_field_name("parameter")
+    parameters = [single] if single else children(callback.child_by_field_name("parameters"))
+
+    def body() -> None:
+        for position, parameter in enumerate(parameters):
+            given = ir.Op(node.start_byte, over.end, "other" if position else "each", () if position else (over,))
+            bind(b, parameter.child_by_field_name("pattern") or parameter, given, over.end, declare=True)
+        b.statement(callback.child_by_field_name("body"))
+        b.flow.pop(ir.RETURN, None)
+
+    b.scoped(node, lambda: b.loop(node, over, body))
+    return ir.Const(node.start_byte, node.end_byte, None)
 
 
 def _object(b: Builder, node: Node) -> ir.Expr:

@@ -293,3 +293,12 @@ async def test_a_prompt_that_was_edited_as_it_left_our_sight_is_incomplete(check
     edited = {"prompts.py": PROMPTS.replace("a shoe shop", "nobody"), CASES: None}
     report = await check(edited | {"app.py": APP.replace("from openai", "from mystery")})
     assert (report.verdict, gaps(report)) == ("incomplete", ["lost"])
+
+
+RUNS_IT = AGENTS + 'from agents import Runner\ndef audit(a, b):\n    Runner.run(refunds, f"Compare {a} with {b}.")\n'
+
+
+async def test_an_edit_that_one_variant_benches_needs_no_cases_for_the_others(check):
+    base = {"app.py": RUNS_IT, CASES: LIBRARY.replace("cases:", "component: Refunds\ncases:")}
+    assert (await check({"app.py": RUNS_IT.replace("30 days.", "30 days, kindly.")}, base)).verdict == "passed"
+    assert (await check({"app.py": RUNS_IT.replace("Compare", "Rank")}, base)).verdict == "incomplete"

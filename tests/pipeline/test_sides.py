@@ -209,7 +209,6 @@ def test_a_wrong_limit_is_named(value):
         scan_limits({"PULLBENCH_MAX_TOTAL_BYTES": value})
 
 
-@pytest.mark.xfail(strict=True, reason="the scanner drops the readable tools of a list that it cannot read in full")
 async def test_a_readable_tool_beside_those_that_could_not_be_listed_still_counts(reviewed):
     tool = '{"type": "function", "function": {"name": "refund", "description": "Pays back."}}'
     app = "import vendor\n" + APP.replace("model=", f"tools=[{tool}, *vendor.tools()], model=")

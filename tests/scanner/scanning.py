@@ -19,6 +19,7 @@ def inventory_of(files, **options):
     with tempfile.TemporaryDirectory() as folder:
         write(folder, files)
         inventory = scan(FolderTree(Path(folder)), **options)
+    assert "scanner_failed" not in [warning.code for warning in inventory.warnings]
     for _, component in inventory.components():
         for part in (part for v in component.variants for message in v.messages for part in message.parts):
             if isinstance(part, Fragment) and part.verbatim and isinstance(files[part.file], str):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from scanner.document import inventory_document
 from tests.scanner.scanning import components_of, groups_of, inventory_of, python_app, said, variant_of
 
 ORDER = {"type": "object", "properties": {"id": {"type": "string", "description": "Its number"}}, "required": ["id"]}
@@ -189,3 +190,45 @@ def test_vercel_ai_through_a_custom_provider():
 )
 def test_look_alikes_make_no_system(files):
     assert components_of(files) == []
+
+
+def test_vercel_ai_sends_only_the_active_tools():
+    code = """
+        import { generateText, tool } from "ai";
+        const t = tool({ description: "T" });
+        generateText({ model: "openai/m", prompt: q, tools: { a: t, b: t }, activeTools: ["a"] });
+    """
+    assert [tool.name for tool in variant_of({"app.ts": code}).tools] == ["a"]
+
+
+def test_a_model_picked_from_a_table_at_run_time_is_not_reported_as_the_model():
+    code = 'TABLE = {"e": "text-embedding-3", "a": "gpt-4o", "b": "o3"}'
+    inventory = inventory_of({"app.py": python_app(code, '"Hi"', "TABLE[request.tier]")})
+    (component,) = inventory_document(inventory)["systems"][0]["components"]
+    assert (component["model"], [each["model"] for each in component["variants"]]) == (None, ["gpt-4o", "o3"])
+
+
+def test_a_session_is_followed_into_a_file_that_imports_no_framework():
+    files = {
+        "bot.js": """
+            import { GoogleGenerativeAI } from "@google/generative-ai";
+            const model = new GoogleGenerativeAI(key).getGenerativeModel({ model: "m" });
+            export const bot = model.startChat({ generationConfig: { responseMimeType: "text/plain" } });
+        """,
+        "route.jsx": 'import { bot } from "./bot"; bot.sendMessage("Hi " + name); port.sendMessage("x");',
+    }
+    variant = variant_of(files)
+    assert (said(variant), variant.eligible) == ([("user", "Hi {name}")], True)
+
+
+def test_langchain_s_ready_made_chains():
+    code = """
+        const { ConversationalRetrievalQAChain, LLMChain } = require("langchain/chains");
+        const { PromptTemplate } = require("langchain/prompts");
+        const llm = new (require("@langchain/openai").ChatOpenAI)({ model: "m" });
+        new LLMChain({ llm, prompt: PromptTemplate.fromTemplate("Answer {q}") }).call({ q });
+        ConversationalRetrievalQAChain.fromLLM(llm, store, { qaTemplate: "Use {context}" }).call({ q });
+        ConversationalRetrievalQAChain.fromLLM(llm, store).call({ q });
+    """
+    prompts = [said(component.variants[0]) for component in components_of({"app.js": code})]
+    assert prompts == [[("user", "Answer {q}")], [("user", "Use {context}")], [("user", "{?}")]]

@@ -64,6 +64,9 @@ def test_python_text_is_what_python_computes(code):
             "${this.who}`; } } class B extends A { constructor() { super('Ada'); } } const PROMPT = new B().text;",
             "bot of Ada",
         ),
+        ('let PROMPT = "Do:"; ["a", "b"].forEach((x) => { PROMPT += ` ${x}`; });', "Do: a b"),
+        ('let PROMPT = "Docs: "; docs.forEach(function (d) { if (!d) return; PROMPT += d.title; });', "Docs: {docs}"),
+        ('let d = ""; for (const x of s) { if (x.ok) d = x.code; } const PROMPT = "Sum up " + d;', "Sum up {d}"),
         ('const PROMPT = "Use " + JSON.stringify({ a: [1, true] });', 'Use {"a":[1,true]}'),
     ],
 )

@@ -1,5 +1,9 @@
 """Callers and branches each give a variant, and what stays unknown is said."""
 
+from textwrap import dedent
+
+import pytest
+
 from tests.scanner.scanning import OPENAI_PY, components_of, prompts_of, python_app, said, typescript_app, variant_of
 
 HELPER = (
@@ -111,3 +115,88 @@ def test_a_call_that_the_defaults_rule_out_is_still_found():
                 client.responses.create(model=MODEL, input="Hello there")
     """
     assert variant_of({"app.py": code}).model == "gpt-4o"
+
+
+def asking(code):
+    """An application around `ask(prompt)`, and the prompts that it is found to send."""
+    helper = 'def ask(text):\n    client.responses.create(model="m", instructions=text)\n'
+    return prompts_of({"app.py": OPENAI_PY + helper + dedent(code)})
+
+
+@pytest.mark.parametrize(
+    ("code", "prompts"),
+    [
+        ('def f(data):\n    ask("Sunny." if data.get("ok", False) else "Dry.")', ["Dry.", "Sunny."]),
+        ('import os\nask("Long." if os.getenv("MODE", "short") == "long" else "Short.")', ["Short.", "Long."]),
+        ("def f(data):\n    ask(f\"Give {data.get('n', 3)} ideas.\")", ["Give {data.n} ideas."]),
+        ('last = ""\nfor page in pages:\n    ask(f"After {last[-9:]}.")\n    last = page', ["After {last}."]),
+        ('text = "Try."\nwhile x:\n    ask(text)\n    text = f"Retry: {error}"', ["Try.", "Retry: {error}"]),
+        ('def f(mode="a"):\n    ask(f"Mode {mode}.")\ndef g():\n    pool.submit(f, "b")', ["Mode b."]),
+        (
+            'def read(f):\n    return "".join(p for p in f)\nask(f"A: {read(a)} B: {read(b)}")',
+            ["A: {read} B: {read_2}"],
+        ),
+        (
+            'def get(i):\n    return None if i else db[i]\nask(f"Name: {get(i).name}")',
+            ["Name: {get.name}"],
+        ),
+        (
+            "".join(f"if k == {n}:\n    c = get(q)\nel" for n in range(6)) + 'se:\n    c = "none"\nask(f"Use {c}.")',
+            ["Use {c}.", "Use none."],
+        ),
+        ('def init():\n    global TEXT\n    TEXT = "Late."\ndef f():\n    ask(TEXT)', ["Late."]),
+        ('def f():\n    text = "Live."\n    return text\n    text = "Dead."\nask(f())', ["Live."]),
+        (
+            "class Prompts:\n    def __init__(self):\n        self.all = {}\n"
+            '        for key, text in [("a", "One."), ("b", "Two.")]:\n            self.all[key, "v1"] = text\n'
+            'ask(Prompts().all[("b", "v1")])',
+            ["Two."],
+        ),
+    ],
+)
+def test_run_time_data_neither_hides_a_branch_nor_passes_for_text(code, prompts):
+    assert asking(code) == prompts
+
+
+def test_a_flag_has_one_value_in_a_template_and_in_the_code_around_it():
+    code = """
+        import jinja2
+        PROMPT = jinja2.Template("{% if on %}Web.{% else %}Local.{% endif %}").render(on=WEB)
+    """
+    (component,) = components_of({"app.py": python_app(code, model='"web" if WEB else "local"')})
+    assert [(v.model, said(v)[0][1]) for v in component.variants] == [("web", "Web."), ("local", "Local.")]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'import argparse\np = argparse.ArgumentParser()\np.add_argument("-m", "--the-model", default="m")\n'
+        "MODEL = p.parse_args().the_model",
+        'import streamlit as st\nMODEL = st.sidebar.selectbox("Model", ["x", "m"], index=1)',
+        'import decouple\nMODEL = decouple.Config(source).get("MODEL", default="m")',
+        "from dataclasses import dataclass, replace\n@dataclass\nclass S:\n    model: str\n"
+        'MODEL = replace(S("x"), model="m").model',
+    ],
+)
+def test_a_setting_s_default_names_the_model(code):
+    assert variant_of({"app.py": python_app(code, '"Hi"', "MODEL")}).model == "m"
+
+
+def test_a_default_that_a_factory_sends_elsewhere_is_not_this_call_s_model():
+    code = """
+        import anthropic
+        class Base:
+            def __init__(self, model):
+                self.model = model
+            def run(self):
+                self.send()
+        class Claude(Base):
+            def send(self):
+                anthropic.Anthropic().messages.create(model=self.model, system="Hi")
+        def make(model):
+            if model.startswith("claude"):
+                return Claude(model)
+            return Base(model)
+        make(settings.get("model") or "gpt-4o").run()
+    """
+    assert variant_of({"app.py": code}).model is None
