@@ -80,7 +80,8 @@ def _is_assigned(task: tuple[str, Foreign], draft: Draft) -> bool:
 def _config_file(call: Foreign, frame: Frame) -> Value | None:
     """@CrewBase replaces the path in `agents_config` or `tasks_config` with the file's content."""
     instance = call.calls[-1][1].value(0)
-    assert isinstance(instance, Instance)
+    if not isinstance(instance, Instance):
+        return None
     declared = classes.member(instance.of, call.name, instance)
     relative = static(declared.get()) if declared else f"config/{call.name.removesuffix('_config')}.yaml"
     where = instance.of.outer.where(instance.of.scope)
@@ -88,11 +89,12 @@ def _config_file(call: Foreign, frame: Frame) -> Value | None:
     return files.parse_data(FilePath(posixpath.join(folder, relative), where), frame) if relative else None
 
 
-def _decorated(call: Foreign, frame: Frame) -> Value:
+def _decorated(call: Foreign, frame: Frame) -> Value | None:
     """`self.agents` and `self.tasks` hold what the methods marked @agent and @task return."""
     where = call.calls[-1][1].where
     instance = call.calls[-1][1].value(0)
-    assert isinstance(instance, Instance)
+    if not isinstance(instance, Instance):
+        return None
     source = instance.of.outer.source
 
     def is_marked(method: ir.Scope) -> bool:

@@ -1,6 +1,6 @@
 """The OpenAI SDK, for Python and JavaScript, with its Azure clients."""
 
-from scanner.reading import schemas
+from scanner.reading import json_schema, schemas
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import Framework, Site, ToolShape
 from scanner.resolver.values import Class, Const, Foreign, Record, Value, made_up, ready
@@ -13,7 +13,7 @@ def _finish(call: Foreign, draft: Draft) -> bool:
     if "Azure" in call.path:
         draft.provider, draft.endpoint = "azure", None
     if call.name == "parse":
-        draft.output_schema = schemas.strict(draft.output_schema)
+        draft.output_schema = json_schema.strict(draft.output_schema)
     return True
 
 

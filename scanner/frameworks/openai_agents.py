@@ -5,20 +5,20 @@ import re
 from msgspec.structs import replace
 
 from scanner.inventory import Tool
-from scanner.reading import schemas
+from scanner.reading import json_schema
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape, is_call
 from scanner.resolver import evaluate
 from scanner.resolver.values import Foreign, ready
 
 _AGENTS = "Agent Agent.create Agent().clone Agent.create().clone"
-_NO_PARAMETERS = schemas.strict({"type": "object", "properties": {}})
-_TAKES_INPUT = schemas.strict({"type": "object", "properties": {"input": {"type": "string"}}})
+_NO_PARAMETERS = json_schema.strict({"type": "object", "properties": {}})
+_TAKES_INPUT = json_schema.strict({"type": "object", "properties": {"input": {"type": "string"}}})
 
 
 def _finish(call: Foreign, draft: Draft) -> bool:
     """The SDK sends schemas as strict, and offers each hand-off to the model as a tool."""
-    draft.output_schema = schemas.strict(draft.output_schema)
+    draft.output_schema = json_schema.strict(draft.output_schema)
     if call.name == "clone":
         draft.members.append(ready(call, draft.where))
     handoffs = draft.select(call, "handoffs ^handoffs")

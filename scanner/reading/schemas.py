@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from scanner.reading import zod
 from scanner.reading.draft import Draft
+from scanner.reading.json_schema import SIMPLE, SIZES, Schema, enum_of, object_of
 from scanner.reading.select import field
 from scanner.resolver import classes, evaluate, flow, text
 from scanner.resolver.values import (
@@ -26,20 +28,8 @@ from scanner.resolver.values import (
 from scanner.resolver.world import Frame
 from scanner.syntax import ir
 
-Schema = dict[str, Any]
-
-_SIMPLE = {
-    **dict.fromkeys(["str", "string", "EmailStr", "HttpUrl", "AnyUrl", "Path", "UUID", "date", "datetime"], "string"),
-    **dict.fromkeys(["email", "url", "uuid", "STRING"], "string"),
-    **dict.fromkeys(["int", "bigint", "PositiveInt", "NonNegativeInt", "conint"], "integer"),
-    **dict.fromkeys(["float", "number", "Decimal", "PositiveFloat", "confloat"], "number"),
-    **dict.fromkeys(["bool", "boolean"], "boolean"),
-    **dict.fromkeys(["dict", "Dict", "Mapping", "record"], "object"),
-    "null": "null",
-}
 _ARRAYS = frozenset({"list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple"})
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum", "pattern": "pattern"}
-_SIZES = {"string": "Length", "array": "Items"}
 _CONTEXT_TYPES = re.compile(r"RunContext|ToolContext|RunnableConfig|ToolRuntime|Injected|\b(Context|Agent|Team)\b")
 _WRAPPERS = {
     **dict.fromkeys(["zodResponseFormat", "zodTextFormat", "zodToJsonSchema", "jsonSchema", "zodSchema"], ""),
@@ -47,7 +37,7 @@ _WRAPPERS = {
     **dict.fromkeys(["toJSONSchema", "zodOutputFormat"], ""),
     "object": "schema",
 }
-_MAX_DEPTH = 12
+_MAX_DEPTH = 20
 
 
 def read_output(draft: Draft, given: Lazy) -> None:
@@ -98,7 +88,7 @@ def signature_schema(function: Function, frame: Frame) -> tuple[str, Schema | No
             required += [param.name] * is_required
     except ValueError:
         return description, None
-    return description, _object(properties, required)
+    return description, object_of(properties, required)
 
 
 def docstring(scope: ir.Scope, outer: Frame) -> str:
@@ -113,22 +103,6 @@ def split_docstring(doc: str) -> tuple[str, dict[str, str]]:
         r"(?m)^(?:[ \t]++|:param )(\w+)(?: \([^)\n]*+\))?: *+(.*(?:\n {6,}+\S.*)*+)", "\n".join(sections)
     )
     return summary.strip(), {name: " ".join(words.split()) for name, words in entries}
-
-
-def strict(schema: Any) -> Any:
-    """As the OpenAI libraries send it: every property required, and no others allowed."""
-    if isinstance(schema, list):
-        return [strict(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    inner = {key: strict(value) for key, value in schema.items() if not (key == "default" and value is None)}
-    if inner.get("type") == "object" and isinstance(inner.get("properties"), dict):
-        inner |= {"required": list(inner["properties"]), "additionalProperties": False}
-    return inner
-
-
-def _object(properties: Schema, required: list[str]) -> Schema:
-    return {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
 @dataclass
@@ -152,12 +126,12 @@ class _Reader:
                 return {"type": "null"}
             case Class():
                 return self._class(value)
-            case Record() if any(isinstance(e.get(), Foreign) and _is_zod(e.get()) for e in value.entries.values()):
-                return self._zod_object(value)
+            case Record() if any(zod.is_zod(e.get()) for e in value.entries.values()):
+                return zod.shape_of(value, self.schema)
             case Record():
                 return dict(self._data(value))
-            case Foreign() if _is_zod(value) and value.name != "toJSONSchema":
-                return self._zod(value)[0]
+            case Foreign() if zod.is_zod(value) and value.name != "toJSONSchema":
+                return zod.chained(value, self.schema)
             case Foreign(args=Args() as args) if value.name in _WRAPPERS and args.positional:
                 inner = field(args.positional[0], _WRAPPERS[value.name], self.frame) if _WRAPPERS[value.name] else None
                 return self.schema((inner or args.positional[0]).get())
@@ -195,7 +169,7 @@ class _Reader:
             case "Optional" if members:
                 return {"anyOf": [self.schema(members[0]), {"type": "null"}]}
             case "Literal":
-                return _enum([plain(member) for member in members])
+                return enum_of([plain(member) for member in members])
             case "Annotated" | "Required" | "NotRequired" if members:
                 schema = self.schema(members[0])
                 for note in members[1:]:
@@ -203,8 +177,8 @@ class _Reader:
                 return schema
             case name if name in _ARRAYS:
                 return {"type": "array", "items": self.schema(members[0]) if members else {}}
-            case name if name in _SIMPLE:
-                return {"type": _SIMPLE[name]}
+            case name if name in SIMPLE:
+                return {"type": SIMPLE[name]}
             case "Any" | "object":
                 return {}
         raise ValueError(f"unknown type {kind.name}")
@@ -224,7 +198,7 @@ class _Reader:
     def _class(self, cls: Class) -> Schema:
         if classes.is_enum(cls):
             members = (classes.member(cls, name, None) for name in cls.scope.flow)
-            return _enum([plain(each.get()) for each in members if each and not isinstance(each.get(), Function)])
+            return enum_of([plain(each.get()) for each in members if each and not isinstance(each.get(), Function)])
         properties, required = {}, {}
         for ancestor in reversed(classes.own_lineage(cls)):
             for name, annotation in ancestor.scope.types.items():
@@ -234,98 +208,15 @@ class _Reader:
                         annotation, default.get() if default else None, ancestor.outer
                     )
         description = docstring(cls.scope, cls.outer)
-        schema = _object(properties, [name for name in required if required[name]])
+        schema = object_of(properties, [name for name in required if required[name]])
         return schema | ({"description": description} if description else {})
-
-    def _zod(self, chain: Foreign) -> tuple[Schema, bool]:
-        """The schema, and whether a property of this type is required."""
-        if not chain.calls:
-            raise ValueError("not a zod type")
-        (kind, first), *modifiers = chain.calls
-        schema, is_required = self._zod_base(kind, first), kind != "optional"
-        for name, args in modifiers:
-            given = args.value(0)
-            is_required &= name not in ("optional", "nullish", "default", "catch")
-            if name == "describe":
-                schema["description"] = _prose(given)
-            elif name == "default" and isinstance(given, Const | Text):
-                schema["default"] = plain(given)
-            elif name in ("nullable", "nullish"):
-                schema = {"anyOf": [schema, {"type": "null"}]}
-            elif name == "array":
-                schema = {"type": "array", "items": schema}
-            elif name == "int":
-                schema["type"] = "integer"
-            elif name in ("min", "max", "length") and isinstance(given, Const):
-                size = _SIZES.get(schema.get("type", ""), "imum")
-                schema |= {bound + size: given.value for bound in ("min", "max") if name in (bound, "length")}
-            elif name in ("extend", "merge"):
-                more = self.schema(given) if isinstance(given, Foreign) else self._zod_object(given)
-                properties = schema.get("properties", {}) | more.get("properties", {})
-                schema = _object(properties, [*schema.get("required", ()), *more.get("required", ())])
-            elif name == "partial":
-                schema.pop("required", None)
-            elif name in ("pick", "omit") and isinstance(given, Record):
-                kept = {
-                    k: v for k, v in schema.get("properties", {}).items() if (k in given.entries) == (name == "pick")
-                }
-                schema = _object(kept, [key for key in schema.get("required", ()) if key in kept])
-        return schema, is_required
-
-    def _zod_base(self, kind: str, args: Args) -> Schema:
-        given = args.value(0)
-        match kind:
-            case "object" | "strictObject" | "looseObject":
-                return self._zod_object(given)
-            case "array":
-                return {"type": "array", "items": self.schema(given)}
-            case "optional":
-                return self.schema(given)
-            case "enum" | "nativeEnum":
-                values = plain(given)
-                return _enum(list(values.values() if isinstance(values, dict) else values or ()))
-            case "literal":
-                return _enum([plain(given)])
-            case "union" | "discriminatedUnion" if isinstance(options := args.value(kind != "union"), Items):
-                return {"anyOf": [self.schema(option.get()) for option in options.items]}
-            case "any" | "unknown":
-                return {}
-            case _ if kind in _SIMPLE:
-                return {"type": _SIMPLE[kind]}
-        raise ValueError(f"unknown zod type {kind}")
-
-    def _zod_object(self, shape: Value) -> Schema:
-        if not isinstance(shape, Record) or shape.rest or self.depth > _MAX_DEPTH or not self.frame.world.spend(5):
-            raise ValueError("unknown keys")
-        self.depth += 1
-        fields = {}
-        for name, entry in shape.entries.items():
-            if not isinstance(value := entry.get(), Foreign):
-                raise ValueError("not a zod type")
-            fields[name] = self._zod(value)
-        self.depth -= 1
-        return _object({name: each[0] for name, each in fields.items()}, [name for name in fields if fields[name][1]])
-
-
-def _is_zod(value: Value) -> bool:
-    return isinstance(value, Foreign) and value.package.partition("/")[0] == "zod"
-
-
-def _prose(value: Value) -> str:
-    if isinstance(value, Text) and value.static is not None:
-        return value.static
-    raise ValueError("a description that is filled in at run time")
-
-
-def _enum(values: list[Any]) -> Schema:
-    return ({"type": "string"} if all(isinstance(value, str) for value in values) else {}) | {"enum": values}
 
 
 def _constraints(declaration: Value, schema: Schema) -> Schema:
     """What a pydantic Field(...) adds."""
     if not isinstance(declaration, Foreign) or declaration.name != "Field" or not declaration.args:
         return {}
-    size = _SIZES.get(schema.get("type", ""), "Length")
+    size = SIZES.get(schema.get("type", ""), "Length")
     keywords = {**_BOUNDS, "description": "description", "min_length": f"min{size}", "max_length": f"max{size}"}
     named = declaration.args.named
     return {

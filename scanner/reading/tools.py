@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from scanner.inventory import Tool
-from scanner.reading import schemas
+from scanner.reading import json_schema, schemas
 from scanner.reading.draft import Draft
 from scanner.reading.messages import called_if_function
 from scanner.reading.select import field
@@ -123,7 +123,7 @@ def _made(draft: Draft, call: Foreign, shape: ToolShape, binding: str, function:
         name if binding == call.name and wrapped is None else binding,
         name,
         _description(description) if description else tool.description,
-        schemas.strict(schema) if shape.strict else schema,
+        json_schema.strict(schema) if shape.strict else schema,
         shape.strict,
     )
     return shape.read(call, tool) if shape.read else tool
@@ -156,7 +156,7 @@ def _written_out(draft: Draft, given: Lazy) -> Tool | None:
     is_strict = field(body, "strict", frame)
     strict = bool(is_strict and isinstance(flag := is_strict.get(), Const) and flag.value)
     binding = given.name if given.where.code == given.name else name
-    schema = schemas.strict(schema) if strict else schema
+    schema = json_schema.strict(schema) if strict else schema
     return Tool(
         binding.rpartition(".")[2] or name, name, _description(description) if description else "", schema, strict
     )

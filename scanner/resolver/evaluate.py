@@ -13,6 +13,7 @@ from scanner.resolver.values import (
     Many,
     Opaque,
     Record,
+    Text,
     Value,
     made_up,
     ready,
@@ -31,6 +32,8 @@ def evaluate(expr: ir.Expr, frame: Frame) -> Value:
     world.context.depth += 1
     value = _evaluate(expr, frame)
     world.context.depth -= 1
+    if type(value) is Text and type(expr) is not ir.Name:
+        world.spend(text.weight(value))
     return value
 
 

@@ -88,6 +88,11 @@ def concatenate(items: Iterable[Lazy], where: Where) -> Value:
     return Text(tuple(parts))
 
 
+def weight(text: Text) -> int:
+    """The steps that handling it is worth, so that long text uses up a world's fuel as fast as its time."""
+    return sum([len(part.text) + 100 for part in text.parts if type(part) is Fragment]) // 5_000
+
+
 def flatten(text: Text) -> str:
     return "".join([part.text if isinstance(part, Fragment) else SLOT for part in text.parts])
 

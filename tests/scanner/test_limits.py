@@ -120,6 +120,9 @@ UNRESOLVABLE = {
             'def f0(): return "a"\n' + "".join(f"def f{n + 1}(): return f{n}() + f{n}()\n" for n in range(80)), "f80()"
         )
     },
+    "long text, often cut": {
+        "app.py": python_app('v = "ab" * 1000 * 400\n' + 'for _ in "a" * 99:\n    v = v.replace("a", "a")\n' * 50, "v")
+    },
     "huge repeat": {"app.py": python_app("", '"abc" * 10**12')},
     "recursion": {"app.py": python_app("def f(n): return f(n) if n else f(not n)", "f(x)")},
     "import cycle": {
