@@ -5,8 +5,11 @@
 CHECKOUT is a large real project. As much of its code as the default limits admit is copied to a scratch repository.
 """
 
+import compileall
 import json
 import os
+import random
+import re
 import resource
 import shutil
 import subprocess
@@ -14,6 +17,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -22,7 +26,7 @@ from scanner.snapshot import DEFAULT_LIMITS, Selection, take_snapshot
 from scanner.trees import FolderTree
 
 PULLBENCH = Path(sys.executable).with_name("pullbench")
-EXAMPLE = Path(__file__).parent.parent / "pullbench/example/project"
+ROOT = Path(__file__).parent.parent
 ROUNDS = 3
 PARSE_EVERYTHING = """
 import pathlib, sys
@@ -31,7 +35,8 @@ from tree_sitter import Language, Parser
 python, typescript, tsx = (Parser(Language(grammar())) for grammar in (
     tree_sitter_python.language, tree_sitter_typescript.language_typescript, tree_sitter_typescript.language_tsx))
 for name in sys.stdin.read().splitlines():
-    (python if name.endswith(".py") else typescript if name.endswith("ts") else tsx).parse(pathlib.Path(name).read_bytes())
+    parser = python if name.endswith(".py") else typescript if name.endswith("ts") else tsx
+    parser.parse(pathlib.Path(name).read_bytes())
 """
 
 
@@ -87,7 +92,16 @@ def copy(checkout, paths, target):
         shutil.copyfile(checkout / path, target / path)
 
 
+def rescan_after_editing(project, path, home):
+    with (project / path).open("a") as edited:
+        edited.write("\n")
+    commit(project)
+    return scan(project, home, "--json")
+
+
 def main(checkout, scratch):
+    for package in ("scanner", "bench", "pipeline", "pullbench"):
+        compileall.compile_dir(ROOT / package, quiet=1, rx=re.compile("example"))  # as installing does
     tree = FolderTree(checkout)
     code = take_snapshot(tree, Selection(), DEFAULT_LIMITS).code
     supporting = [path for path in tree.files if path.endswith((".json", ".yaml", ".yml", ".md", ".txt", ".j2"))]
@@ -95,35 +109,31 @@ def main(checkout, scratch):
     copy(checkout, code + supporting, project)
     commit(project)
 
-    baselines, colds, rescans, smalls = [], [], [], []
+    costs, chance = defaultdict(list), random.Random(0)
     for number in range(ROUNDS):
         home = scratch / f"home-{number}"
-        baselines.append(measure([sys.executable, "-c", PARSE_EVERYTHING], project, "\n".join(code).encode()))
-        colds.append(scan(project, home, "--json"))
-        found = [each for system in json.loads(colds[-1].output)["systems"] for each in system["components"]]
-        with (project / found[number * len(found) // ROUNDS]["file"]).open("a") as edited:  # one that holds a component
-            edited.write("\n")
-        commit(project)
-        rescans.append(scan(project, home, "--json"))
-        smalls.append(scan(EXAMPLE, home))
+        baseline = measure([sys.executable, "-c", PARSE_EVERYTHING], project, "\n".join(code).encode())
+        costs["parse everything"].append(baseline)
+        costs["cold scan"].append(cold := scan(project, home, "--json"))
+        found = [each for system in json.loads(cold.output)["systems"] for each in system["components"]]
+        costs["re-scan, any file"] += [rescan_after_editing(project, each, home) for each in chance.sample(code, 3)]
+        costs["re-scan, a component's file"].append(rescan_after_editing(project, chance.choice(found)["file"], home))
+        costs["small repository"].append(scan(ROOT / "pullbench/example/project", home))
 
     for number in range(10):
         copy(checkout, code + supporting, tenfold / f"copy{number}")
     commit(tenfold)
-    large = scan(
-        tenfold, scratch / "home", "--json", PULLBENCH_MAX_FILES="50000", PULLBENCH_MAX_TOTAL_BYTES="200000000"
-    )
+    limits = {"PULLBENCH_MAX_FILES": "50000", "PULLBENCH_MAX_TOTAL_BYTES": "200000000"}
+    costs["ten copies, cold"].append(scan(tenfold, scratch / "home", "--json", **limits))
 
-    baseline, cold, rescan = (median(cost.cpu for cost in costs) for costs in (baselines, colds, rescans))
     megabytes = sum(tree.files[path].size for path in code) / 1e6
-    print(f"{len(code):,} files, {megabytes:.1f} MB, {len(found):,} components; medians of {ROUNDS} rounds")
-    print(f"parse everything  {baseline:6.2f} CPU s")
-    print(
-        f"cold scan         {cold:6.2f} CPU s  {cold / baseline:.2f} x baseline  {max(c.megabytes for c in colds):.0f} MB"
-    )
-    print(f"re-scan           {rescan:6.2f} CPU s  {rescan / baseline:.2f} x baseline")
-    print(f"ten copies        {large.cpu:6.2f} CPU s  {large.cpu / cold:.1f} x cold scan")
-    print(f"small repository  {median(c.cpu for c in smalls):6.2f} CPU s  {median(c.wall for c in smalls):.2f} s wall")
+    print(f"{len(code):,} files, {megabytes:.1f} MB, {len(found):,} components; medians, and the most memory")
+    cpu = {name: median(cost.cpu for cost in each) for name, each in costs.items()}
+    for name, each in costs.items():
+        against = "cold scan" if name.startswith("ten") else "parse everything"
+        wall, memory = median(cost.wall for cost in each), max(cost.megabytes for cost in each)
+        ratio = cpu[name] / cpu[against]
+        print(f"{name:28}{cpu[name]:6.2f} CPU s{wall:6.2f} s{memory:5.0f} MB{ratio:6.2f} x {against}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cache
 from pathlib import Path
 
@@ -25,6 +25,8 @@ class Memory(Struct, frozen=True):
     blobs: dict[str, str] = {}  # of the code, and of every other file that was read
     facts: dict[str, Facts] = {}  # by path
     findings: dict[str, Findings] = {}
+    lowered: dict[str, bytes] = {}  # by blob id
+    stamps: dict[str, int] = {}  # what a folder's files looked like from outside
 
 
 @cache
@@ -47,11 +49,32 @@ def recall(folder: Path, project: Path) -> Memory:
     return memory if memory.version == _version() else Memory()
 
 
-def remember(folder: Path, project: Path, memory: Memory) -> None:
+def memory_of(
+    snapshot: Snapshot,
+    facts: dict[str, Facts],
+    findings: dict[str, Findings],
+    lowered: Mapping[str, bytes | None],
+    skipped: Set[str],
+) -> Memory:
+    # What met a limit or a failure is read again next time, so that its warning is given again.
+    kept = {path: each for path, each in findings.items() if skipped.isdisjoint(each.rests_on.files)}
+    files = snapshot.tree.files
+    read = {path for each in kept.values() for path in each.rests_on.files if path in files}
+    blobs = {path: snapshot.blob(path) for path in read | facts.keys()}
+    current = set(blobs.values())
+    code = {key: each for key, each in lowered.items() if each and key.partition(" ")[0] in current}
+    stamps = {path: stamp for path in blobs if (stamp := files[path].stamp)}
+    return Memory(_version(), frozenset(files), blobs, facts, kept, code, stamps)
+
+
+def remember(folder: Path, project: Path, memory: Memory, before: Memory) -> None:
     """It holds the project's prompts, so only its owner can read it. Failing to write it costs only time."""
+    same_files = (memory.blobs, memory.paths, memory.stamps) == (before.blobs, before.paths, before.stamps)
+    if same_files and memory.findings.keys() == before.findings.keys():
+        return
     target = _file(folder, project)
     with contextlib.suppress(OSError, UnicodeError):
-        content = msgspec.msgpack.encode(msgspec.structs.replace(memory, version=_version()))
+        content = msgspec.msgpack.encode(memory)
         target.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=target.parent, delete=False) as file:
             file.write(content)

@@ -19,9 +19,7 @@ _EVERYDAY = re.compile(
     rb"a?(run|stream|batch)|a?query|call|predict|chat|generate|complete|completion|responses|clone"
     rb"|post|fetch|Graph|Workflow|Team|Assistant|Swarm"
 )
-_SOUNDS_LIKE_A_MODEL = re.compile(
-    rb"(?i:llm|model|engine|client|qa|chain|chat|gpt|ollama|gemini|bedrock|runnable)[^;=\n]{0,50}\s*\.\s*$"
-)
+_A_MODEL = re.compile(rb"(?i:llm|model|engine|qa|chain|chat|gpt|ollama|gemini|bedrock|runnable)[^;=\n]{0,50}\s*\.\s*$")
 _LAST_NAME = re.compile(rb"(?:^|(\.)|[^\w.])\s*(\w+)[?!]?\s*\.\s*$")
 
 
@@ -86,6 +84,12 @@ def _use_of(name: bytes) -> re.Pattern[bytes]:
     return re.compile(name + rb"(?=\s*+(?:[(<\[]|(as\b|[){:]|,)))")
 
 
+def _sounds_like_a_model(before: bytes, name: bytes) -> bool:
+    if name in (b"post", b"fetch"):
+        return False
+    return bool(_A_MODEL.search(before)) or (name == b"chat" and before.lower().rstrip(b"?. \n").endswith(b"client"))
+
+
 def _calls(name: bytes, content: bytes, imported: set[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
     is_everyday = bool(_EVERYDAY.fullmatch(name))
     for match in _use_of(name).finditer(content):
@@ -101,10 +105,10 @@ def _calls(name: bytes, content: bytes, imported: set[str]) -> Iterator[tuple[in
         fitting = {
             framework
             for framework, needed in _endings()[name]
-            if not needed or (previous and needed.lower()[:7] in previous[2].lower())
+            if not needed or (previous and previous[2].lower().endswith(needed.lower()))
         }
         is_handed_over = previous is not None and name[:1].islower()
-        if (is_indirect and not is_handed_over) or (is_everyday and not _SOUNDS_LIKE_A_MODEL.search(before)):
+        if (is_indirect and not is_handed_over) or (is_everyday and not _sounds_like_a_model(before, name)):
             fitting &= imported
         if fitting:
             yield match.end(), tuple(sorted(fitting))

@@ -46,16 +46,14 @@ class Source:
         return dict(named)
 
     @cached_property
-    def changed_by_functions(self) -> set[str]:
-        """Names that some function changes in place without having assigned or received them."""
-        return {
-            name
-            for scope in self.module.scopes[1:]
-            for name, steps in scope.flow.items()
-            if not ir.assignments(steps)
-            and not any(isinstance(step, ir.Block) for step in steps)
-            and all(param.name != name for param in scope.params)
-        }
+    def changers(self) -> dict[str, list[ir.Scope]]:
+        """For each name, the functions that change it in place without having assigned or received it."""
+        scopes = defaultdict(list)
+        for scope in self.module.scopes[1:]:
+            for name, steps in scope.flow.items():
+                if ir.changes(steps) and not ir.assignments(steps) and all(each.name != name for each in scope.params):
+                    scopes[name].append(scope)
+        return scopes
 
     @cached_property
     def _functions(self) -> dict[int, list[ir.Scope]]:
@@ -123,7 +121,7 @@ class Project:
         self.unreadable: dict[str, Notice] = {}
         self._answers: dict[Hashable, tuple[object, Dependencies]] = {}
         self._mentions: dict[str, list[str]] = {}
-        self._lowered: dict[str, bytes | None] = {}
+        self.lowered: dict[str, bytes | None] = {}  # by blob id and dialect; None where the parser failed
         self._sources: dict[str, Source | None] = {}
 
     @cached_property
@@ -181,8 +179,13 @@ class Project:
 
     def parse(self, paths: Iterable[str]) -> None:
         """Parse ahead of need, so that all cores can work."""
-        contents = {path: self.content(path) for path in paths if path not in self._lowered}
-        self._lowered |= self.parsers.lower({path: text for path, text in contents.items() if text is not None})
+        blobs = {path: self._code_id(path) for path in paths}
+        contents = {blob: (path, self.content(path)) for path, blob in blobs.items() if blob not in self.lowered}
+        lowered = self.parsers.lower({path: text for path, text in contents.values() if text is not None})
+        self.lowered |= {blobs[path]: each for path, each in lowered.items()}
+
+    def _code_id(self, path: str) -> str:
+        return f"{self.blob(path)} {dialect_of(path)}"
 
     def source(self, path: str) -> Source | None:
         self.log.files.add(path)
@@ -197,7 +200,7 @@ class Project:
         if not dialect_of(path):
             return Source(path, content)
         self.parse([path])
-        if (lowered := self._lowered[path]) is None:
+        if (lowered := self.lowered[self._code_id(path)]) is None:
             self.give_up(path, "parser_failed", "Skipped: the parser crashed or ran out of time or memory on it.")
             return None
         return Source(path, content, _MODULE.decode(lowered))

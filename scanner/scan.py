@@ -2,11 +2,11 @@
 
 import gc
 import sys
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from scanner.cache import Memory, recall, remember, still_valid
+from scanner.cache import Memory, memory_of, recall, remember, still_valid
 from scanner.candidates import Facts, facts_of
 from scanner.discovery import Findings, read_file
 from scanner.frameworks.catalog import CATALOG
@@ -37,10 +37,11 @@ def scan(
     memory = recall(cache, tree.folder) if cache else Memory()
     with _room_to_resolve():
         facts = _facts(snapshot, memory)
-        findings, unreadable = _findings(snapshot, facts, memory)
+        findings, lowered, unreadable = _findings(snapshot, facts, memory)
     skipped = {path: snapshot.blob(path) for path in sorted({*snapshot.left_out, *unreadable})}
     if cache and not isinstance(tree, EditedTree):
-        _remember(cache, snapshot, facts, findings, memory, skipped.keys())
+        latest = memory_of(snapshot, facts, findings, lowered, skipped.keys())
+        remember(cache, tree.folder, latest, memory)
     systems = group([found for path in sorted(findings) for found in findings[path].found])
     warnings = *snapshot.warnings(), *(unreadable[path] for path in sorted(unreadable))
     if previous is None:
@@ -62,7 +63,7 @@ def _room_to_resolve() -> Iterator[None]:
 
 
 def _facts(snapshot: Snapshot, memory: Memory) -> dict[str, Facts]:
-    snapshot.load(path for path in snapshot.code if snapshot.tree.files[path].blob is None)
+    snapshot.know_blobs(memory.stamps, memory.blobs)
     known = {path for path in snapshot.code if path in memory.facts and memory.blobs.get(path) == snapshot.blob(path)}
     snapshot.load(path for path in snapshot.code if path not in known)
     return {
@@ -77,34 +78,18 @@ def _used(facts: Mapping[str, Facts]) -> frozenset[str]:
 
 def _findings(
     snapshot: Snapshot, facts: dict[str, Facts], memory: Memory
-) -> tuple[dict[str, Findings], dict[str, Notice]]:
+) -> tuple[dict[str, Findings], Mapping[str, bytes | None], dict[str, Notice]]:
     used = _used(facts)
     spots = {path: found for path, each in facts.items() if each.calls and (found := each.spots(used))}
     valid = still_valid(memory, snapshot, facts) if used == _used(memory.facts) else {}
     findings = {path: valid[path] for path in spots if path in valid}
     pending = [path for path in spots if path not in valid]
     if not pending:
-        return findings, {}
+        return findings, memory.lowered, {}
     with Parsers() as parsers:
         project = Project(snapshot, parsers, {path: each.words for path, each in facts.items()}, used)
+        project.lowered |= memory.lowered
         imports = Imports(project, CATALOG.libraries)
         project.parse(pending)
         findings |= {path: read_file(path, spots[path], project, imports) for path in pending}
-    return findings, project.unreadable
-
-
-def _remember(
-    cache: Path,
-    snapshot: Snapshot,
-    facts: dict[str, Facts],
-    findings: dict[str, Findings],
-    before: Memory,
-    skipped: Set[str],
-) -> None:
-    # What met a limit or a failure is read again next time, so that its warning is given again.
-    kept = {path: each for path, each in findings.items() if skipped.isdisjoint(each.rests_on.files)}
-    files = snapshot.tree.files
-    read = {path for each in kept.values() for path in each.rests_on.files if path in files}
-    blobs = {path: snapshot.blob(path) for path in read | facts.keys()}
-    if blobs != before.blobs or files.keys() != before.paths or kept.keys() != before.findings.keys():
-        remember(cache, snapshot.tree.folder, Memory("", frozenset(files), blobs, facts, kept))
+    return findings, project.lowered, project.unreadable

@@ -2,22 +2,23 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 from scanner.inventory import Notice
 from scanner.syntax.parsers import dialect_of
 from scanner.trees import Tree
 
-_TESTS = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__fixtures__|e2e|cypress|(unit|integration)[-_]tests?)/(?!route\.[jt]s$)"
-    r"|(^|/)(test_[^/]*|[^/]*_test|conftest|tests?)\.py$|[.-](test|test-d|spec|mock|stories)\.[cm]?[jt]sx?$"
+_TEST_FOLDERS = re.compile(r"/(tests?|__tests__|__mocks__|__fixtures__|e2e|cypress|(unit|integration)[-_]tests?)/")
+_TEST_FILES = re.compile(
+    r"test[-_].*|(.*_test|conftest|tests?)\.py|.*[.-](test|test-d|spec|mock|stories)\.[cm]?[jt]sx?"
 )
-_NOT_OURS = re.compile(
-    r"(^|/)(node_modules|vendor|_vendor|third[-_]party|site-packages|\.?venv|\.yarn|\.next|\.nuxt|\.mastra|\.output)/"
-    r"|\.(min|bundle)\.js$|\.d\.[cm]?ts$|(^|/)build/lib/"
-    r"|(^|/)(dist|build|out|coverage)/.*\.[cm]?js$"
+_FOREIGN_FOLDERS = re.compile(
+    r"/(node_modules|_?vendor|third[-_]party|site-packages|\.?venv|\.yarn|\.next|\.nuxt|\.mastra|\.output|build/lib)/"
 )
+_OUTPUT_FOLDERS = re.compile(r"/(dist|build|out|coverage)/")  # what is built there is plain JavaScript
+_GENERATED = (".min.js", ".bundle.js", ".d.ts", ".d.mts", ".d.cts")
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Snapshot:
     _blobs: dict[str, str] = field(default_factory=dict)
     _referred_bytes: int = 0
 
+    @cached_property
+    def _admitted(self) -> set[str]:
+        return set(self.code)
+
     def load(self, paths: Iterable[str]) -> None:
         """Read many files at once, which is far quicker than one by one from git."""
         wanted = [path for path in paths if path not in self._contents]
@@ -57,7 +62,9 @@ class Snapshot:
     def content(self, path: str) -> bytes | None:
         if path not in self._contents and path not in self.left_out:
             size = self.tree.files[path].size
-            if size > self.limits.file_bytes:
+            if path in self._admitted:
+                self.load([path])
+            elif size > self.limits.file_bytes:
                 self.left_out[path] = "file_bytes"
             elif self._referred_bytes + size > self.limits.total_bytes:  # an allowance of their own
                 self.left_out[path] = "total_bytes"
@@ -65,6 +72,14 @@ class Snapshot:
                 self._referred_bytes += size
                 self.load([path])
         return self._contents.get(path)
+
+    def know_blobs(self, stamps: Mapping[str, int], blobs: Mapping[str, str]) -> None:
+        """Take the ids of untouched files from an earlier scan, and read at once the code whose id is still needed."""
+        files = self.tree.files
+        self._blobs |= {
+            path: blobs[path] for path, stamp in stamps.items() if path in files and files[path].stamp == stamp
+        }
+        self.load(path for path in self.code if not files[path].blob and path not in self._blobs)
 
     def blob(self, path: str) -> str:
         """git's id for the file's content, so that a folder and a commit agree on what is the same."""
@@ -112,12 +127,24 @@ def take_snapshot(tree: Tree, selection: Selection, limits: Limits) -> Snapshot:
 
 
 def _selected(tree: Tree, selection: Selection) -> list[str]:
-    paths = [path for path in tree.files if dialect_of(path) and not _NOT_OURS.search(path)]
-    if not selection.tests:
-        paths = [path for path in paths if not _TESTS.search(path)]
+    paths = [path for path in tree.files if dialect_of(path) and _could_matter(path, with_tests=selection.tests)]
     if selection.include or selection.exclude:
         from pathspec import GitIgnoreSpec
 
         paths = list(GitIgnoreSpec.from_lines(selection.include or ["*"]).match_files(paths))
         paths = list(GitIgnoreSpec.from_lines(selection.exclude).match_files(paths, negate=True))
     return sorted(paths)
+
+
+def _could_matter(path: str, *, with_tests: bool) -> bool:
+    folder, _, name = path.rpartition("/")
+    is_foreign, is_output, holds_tests = _kind_of(folder)
+    if is_foreign or name.endswith(_GENERATED) or (is_output and name.endswith("js")):
+        return False
+    # Next.js serves app/api/test/route.ts as a page like any other.
+    return with_tests or not ((holds_tests and not name.startswith("route.")) or _TEST_FILES.fullmatch(name))
+
+
+@lru_cache(maxsize=256)
+def _kind_of(folder: str) -> tuple[bool, ...]:
+    return tuple(bool(each.search(f"/{folder}/")) for each in (_FOREIGN_FOLDERS, _OUTPUT_FOLDERS, _TEST_FOLDERS))

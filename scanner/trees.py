@@ -5,6 +5,7 @@ A tree holds regular files only. Symlinks and submodules are not listed, so no r
 
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ class Entry(NamedTuple):
     size: int
     executable: bool
     blob: str | None  # git's id for the content, where the tree knows it without reading
+    stamp: int = 0  # if not 0, differs after any write to the file
 
 
 class Tree(Protocol):
@@ -94,7 +96,7 @@ class FolderTree:
         # git lists what its index holds, even where a folder has since been replaced by a symlink.
         parents = {f"{root}/{path}".rpartition("/")[0] for path in paths}
         real_parents = {parent for parent in parents if os.path.realpath(parent) == parent}
-        files = {}
+        files, settled = {}, time.time() - 2
         for path in paths:
             full = f"{root}/{path}"
             try:
@@ -102,7 +104,9 @@ class FolderTree:
             except OSError:
                 continue
             if stat.S_ISREG(found.st_mode) and full.rpartition("/")[0] in real_parents:
-                files[path] = Entry(found.st_size, bool(found.st_mode & stat.S_IXUSR), None)
+                # A file written just now could be written again within the clock's tick.
+                stamp = hash((found.st_ctime_ns, found.st_mtime_ns, found.st_ino)) * (found.st_ctime < settled)
+                files[path] = Entry(found.st_size, bool(found.st_mode & stat.S_IXUSR), None, stamp)
         return files
 
     def read(self, paths: Iterable[str]) -> dict[str, bytes]:

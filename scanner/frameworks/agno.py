@@ -59,6 +59,7 @@ _AGENT = Site(
     default_model="gpt-5.4",
     system="system_message system_prompt",
     schema="output_schema response_model output_model",
+    servers="knowledge knowledge_base",
     links="team",
     runs="run arun print_response aprint_response",
     read=_read_prompt,

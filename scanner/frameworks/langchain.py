@@ -120,7 +120,7 @@ LANGCHAIN = Framework(
             function="",
             read=lambda _, tool: Tool(tool.binding, tool.name, tool.description, _TAKES_A_QUERY),
         ),
-        ToolShape(calls="tool", name="name 0", parameters="args_schema schema"),
+        ToolShape(calls="tool", name="name 0", parameters="args_schema schema", whole_docstring=True),
         ToolShape(
             calls="Tool StructuredTool DynamicTool DynamicStructuredTool from_function",
             parameters="args_schema schema",

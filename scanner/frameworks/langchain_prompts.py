@@ -65,6 +65,7 @@ def _messages(template: Foreign, values: Mapping[str, Lazy], frame: Frame, nesti
         return [ready(Opaque("prompt", where, "the template's text was not found"), where)]
     role = next((role for prefix, role in _ROLES.items() if f".{prefix}MessagePrompt" in template.path), "user")
     items = evaluate.items_of(source) if isinstance(source.get(), Items) else [source]
+    values.setdefault("agent_scratchpad", ready(Text(()), where))  # empty until the agent has called a tool
     fill = _Filler(values, static(syntax.get()) or "" if syntax else "", frame, nesting)
     return [filled for item in items for filled in fill.entry(item, role)]
 
@@ -98,6 +99,8 @@ class _Filler:
 
     def placeholder(self, name: str | None, item: Lazy) -> list[Lazy]:
         name = name or "messages"
+        if name == "agent_scratchpad":
+            return []
         return list(evaluate.items_of(self.values.get(name) or ready(Opaque(name, item.where), item.where, name)))
 
     def text(self, content: Lazy) -> Lazy:

@@ -1,5 +1,8 @@
 """Pydantic AI. Its agents also gain instructions and tools from decorators."""
 
+from msgspec.structs import replace
+
+from scanner.inventory import Tool
 from scanner.reading import links, messages, tools
 from scanner.reading.draft import Draft
 from scanner.reading.shapes import Framework, ModelShape, Site, ToolShape
@@ -17,6 +20,12 @@ _MODELS = {
 }
 
 
+def _flattened(tool: Tool) -> Tool:
+    """A tool whose only parameter is a model takes that model's fields."""
+    only, *others = (tool.parameters or {}).get("properties", {}).values() or [{}]
+    return replace(tool, parameters=only) if not others and isinstance(only, dict) and "properties" in only else tool
+
+
 def _finish(call: Foreign, draft: Draft) -> bool:
     if instructions := draft.select(call, "instructions"):
         messages.read_system(draft, instructions)
@@ -28,6 +37,7 @@ def _finish(call: Foreign, draft: Draft) -> bool:
                 draft.members.append(given)
             else:
                 messages.read_system(draft, given)
+    draft.tools = [_flattened(tool) for tool in draft.tools]
     return True
 
 

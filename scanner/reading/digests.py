@@ -1,6 +1,7 @@
 """Fingerprints what lies behind a value that we could not resolve, so that a change there is never missed."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 
 from scanner.prompts import Fragment
@@ -9,6 +10,7 @@ from scanner.resolver.evaluate import TOO_COMPLEX
 from scanner.resolver.values import Class, Const, Foreign, Function, Instance, Items, Lazy, Opaque, Record, Text, Value
 
 _PROSE = 80  # a shorter argument is a key or a query, not wording that ends up in the prompt
+_QUOTED_WORDS = re.compile(r""""[^"]*+"|'[^']*+'|`[^`]*+`""")
 _MAX_DEPTH = 12
 _MOST_VALUES = 300
 
@@ -65,6 +67,8 @@ def _wording(value: Value, draft: Draft, depth: int, seen: dict[int, Value], *, 
             yield repr(value.value)
         case Function() | Class() if everything:
             yield value.outer.where(value.scope).code
+        case Function():
+            yield from (each for each in _QUOTED_WORDS.findall(value.outer.where(value.scope).code) if " " in each)
         case Instance() if everything:
             yield value.of.outer.where(value.of.scope).code
             arguments = [*value.args.positional, *value.args.named.values()] if value.args else []
@@ -77,6 +81,6 @@ def _wording(value: Value, draft: Draft, depth: int, seen: dict[int, Value], *, 
 
 def _is_prose(value: Value) -> bool:
     if not isinstance(value, Text):
-        return False
+        return isinstance(value, Function)  # a callback, as of `reduce`, may format the data
     written = "".join(part.text for part in value.parts if isinstance(part, Fragment))
     return len(written) >= _PROSE and " " in written and not written.lstrip().upper().startswith(("SELECT ", "WITH "))

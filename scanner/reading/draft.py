@@ -17,6 +17,7 @@ class Draft:
     catalog: Catalog
     where: Where
     variable: str  # what the component is assigned to
+    whole_docstrings: bool = False
     name: str | None = None
     messages: list[tuple[Role, Lazy]] = field(default_factory=list)
     provider: str | None = None

@@ -17,6 +17,7 @@ def fill(draft: Draft, call: Foreign, shape: Site) -> bool:
     rest = call.calls[-1][1].options().rest
     if shape.sends and not draft.select(call, shape.sends) and not rest:
         return False
+    draft.whole_docstrings = shape.whole_docstrings
     draft.name = draft.text(call, shape.name)
     draft.members += select_all(call, shape.links, frame)
     for _, args in links.later_calls(draft, shape.joins):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from scanner.imports import ancestors
 from scanner.project import Source
 from scanner.reading.draft import Draft
@@ -116,6 +118,8 @@ class _Search:
                 for used in (calls.apply(callee, args, frame), args.value(0) if "run" in site.name else None):
                     if isinstance(used, Foreign):
                         self.found |= {(each.where.source.path, each.where.start) for _, each in used.calls}
+                        if used.calls and "Tool" in used.calls[0][0]:  # an agent wrapped as a tool and run by hand
+                            self.value(replace(used, calls=used.calls[:1]), depth, call_depth)
 
 
 def _shared_folders(path: str, other: str) -> int:

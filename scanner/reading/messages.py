@@ -167,7 +167,7 @@ def content_of(given: Lazy, draft: Draft, separator: str = "\n", depth: int = 0)
         return given
     texts = []
     for item in value.items:
-        if _is_attachment(item.get()):
+        if _is_attachment((item.each if isinstance(item, Many) and item.each else item).get()):
             texts.append(_attachment(item))
         elif not isinstance(item.get(), Const):
             texts.append(content_of(item, draft, separator, depth + 1))

@@ -3,15 +3,16 @@
 from scanner.imports import stem_of_module
 from scanner.project import Source
 from scanner.prompts import Fragment
-from scanner.reading import messages
+from scanner.reading import messages, schemas, settings
 from scanner.reading.draft import Draft
-from scanner.reading.select import field
+from scanner.reading.select import field, plain_key
 from scanner.resolver import calls
 from scanner.resolver.references import Caller
 from scanner.resolver.values import Args, Foreign, Items, Lazy, Record, Slot, Text
 from scanner.resolver.world import Frame, World
 
 _INPUTS = ("input", "user_prompt", "message", "task", "user_msg")
+_OPTIONS = frozenset({"modelsettings", "structuredoutput", "output", "outputtype", "temperature"})
 _FEW = 12
 _STEPS = 1_000
 _A_PROMPT = 200  # a shorter message with no variable in it is an example question
@@ -29,7 +30,17 @@ def read_runs(draft: Draft, methods: str) -> None:
     if found and (index := draft.frame.world.choose(key, labels, *files, is_caller=True)):
         frame = found[index - 1].frame(draft.frame.world)
         if given := _input(found[index - 1], frame, draft):
-            messages.read_messages(draft, given, is_text=True)
+            _read_run(draft, calls.arguments(found[index - 1].site, frame), given)
+
+
+def _read_run(draft: Draft, args: Args, given: Lazy) -> None:
+    run = Foreign("", "()", (("", args),))
+    if history := draft.select(run, "message_history"):
+        messages.read_messages(draft, history)
+    messages.read_messages(draft, given, is_text=True)
+    settings.read_settings(draft, run, "model_settings ." if not args.rest else "model_settings")
+    if schema := draft.select(run, "structured_output.schema output experimental_output output_type result_type"):
+        schemas.read_output(draft, schema)
 
 
 def _runs_elsewhere(methods: str, draft: Draft) -> list[tuple[Caller, bool]]:
@@ -48,7 +59,8 @@ def _runs_in(source: Source, methods: str, draft: Draft) -> list[tuple[Caller, b
         run = Caller(source, site)
         world = World(draft.frame.world.context, exploring=False, fuel=_STEPS)
         if given := _input(run, run.frame(world), draft):
-            found.append((run, _has_wording(given)))
+            options = calls.arguments(site, run.frame(world)).options().entries
+            found.append((run, _has_wording(given) or not _OPTIONS.isdisjoint(map(plain_key, options))))
     return sorted(found, key=lambda each: each[0].site.at)
 
 

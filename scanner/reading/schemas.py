@@ -67,10 +67,11 @@ def schema_of(given: Lazy, frame: Frame) -> Schema | None:
         return None
 
 
-def signature_schema(function: Function, frame: Frame) -> tuple[str, Schema | None]:
+def signature_schema(function: Function, frame: Frame, *, whole_docstring: bool = False) -> tuple[str, Schema | None]:
     """A Python function's description and parameters, as agent frameworks derive them."""
     scope, outer = function.scope, function.outer
-    description, described = split_docstring(docstring(scope, outer))
+    written = docstring(scope, outer)
+    description, described = (written, {}) if whole_docstring else split_docstring(written)
     reader = _Reader(frame)
     properties, required = {}, []
     try:

@@ -53,6 +53,7 @@ class ToolShape(Shape):
     parameters: str = "parameters"
     function: str = "0"
     strict: bool = False
+    whole_docstring: bool = False
     read: "Callable[[Foreign, Tool], Tool] | None" = None
 
 
@@ -73,6 +74,7 @@ class Site(Shape):
     text: str = ""  # the user's message, or a list of messages; a run-time value here is taken for text
     tools: str = "tools"
     servers: str = ""  # sources of tools that are listed only at run time, such as MCP servers
+    whole_docstrings: bool = False  # whether a function's docstring is sent uncut, as the tool's description
     schema: str = ""
     settings: str = "."
     links: str = ""  # all that match, not only the first

@@ -15,7 +15,7 @@ from scanner.reading.filling import fill
 from scanner.reading.shapes import UNTRACED, Catalog, Framework, Site
 from scanner.resolver import calls, classes, evaluate, flow, guards, references
 from scanner.resolver.search import Search
-from scanner.resolver.values import Foreign, Function, Instance, Spot
+from scanner.resolver.values import Class, Foreign, Function, Instance, Spot
 from scanner.resolver.world import Context, Frame, World
 from scanner.syntax import ir
 
@@ -44,7 +44,7 @@ class _Reading(Struct):
 
 
 def read_site(source: Source, site: ir.CallSite, context: Context, catalog: Catalog) -> Found | None:
-    first = _footing(source, site, context, catalog)
+    first = None if _is_plainly_other(source, site, context, catalog) else _footing(source, site, context, catalog)
     if first is None:
         return None
     search = Search(context, first.draft.frame.world)
@@ -72,6 +72,15 @@ def read_site(source: Source, site: ir.CallSite, context: Context, catalog: Cata
         variants=tuple(_with_unexplored(variant, search, first.draft) for variant in found),
     )
     return Found(component, site.at, tuple(sorted({spot for reading in readings for spot in reading.links})))
+
+
+def _is_plainly_other(source: Source, site: ir.CallSite, context: Context, catalog: Catalog) -> bool:
+    """Most look-alikes show what they are at once, with no branch taken and no caller looked for."""
+    world = World(context, exploring=False)
+    frame = world.frame(source, source.module.scopes[site.scope])
+    callee, foreign = calls.callee_of(site, frame), _callee(site, frame)
+    is_other = not catalog.owning(foreign.package) if foreign else isinstance(callee, Function | Class)
+    return is_other and not world.choices and not world.settled_tests
 
 
 def _outcome(reading: _Reading) -> object:

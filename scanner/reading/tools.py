@@ -99,10 +99,13 @@ def _decorated(draft: Draft, function: Function, binding: str) -> Tool:
     return from_function(draft, function, binding)
 
 
-def from_function(draft: Draft, function: Function, binding: str) -> Tool:
+def from_function(draft: Draft, function: Function, binding: str, *, whole_docstring: bool = False) -> Tool:
     if not function.outer.source.python:
         return Tool(binding, binding)
-    return Tool(binding, function.scope.name, *schemas.signature_schema(function, draft.frame))
+    is_whole = whole_docstring or draft.whole_docstrings
+    return Tool(
+        binding, function.scope.name, *schemas.signature_schema(function, draft.frame, whole_docstring=is_whole)
+    )
 
 
 def _made(draft: Draft, call: Foreign, shape: ToolShape, binding: str, function: Function | None = None) -> Tool:
@@ -112,7 +115,7 @@ def _made(draft: Draft, call: Foreign, shape: ToolShape, binding: str, function:
         binding = wrapped.name.rpartition(".")[2] or binding
     tool = Tool(binding, binding, "", {"type": "object", "properties": {}})
     if isinstance(inner, Function) and inner.outer.source.python:
-        tool = from_function(draft, inner, binding)
+        tool = from_function(draft, inner, binding, whole_docstring=shape.whole_docstring)
     elif inner is not None and call.calls[-1][1].where.source.python and not isinstance(inner, Text):
         tool = Tool(binding, binding)
     name = draft.text(call, shape.name) or tool.name

@@ -107,7 +107,9 @@ def _unique_name(slot: Slot, names: dict[str, dict[str, str]]) -> str:
     """Two different values that the code calls by one name, as a helper used twice does, get a number."""
     wanted = slot.name or slot.value.name or "value"
     taken = names.setdefault(wanted, {})
-    return taken.setdefault(slot.value.name, f"{wanted}_{len(taken) + 1}" if taken else wanted)
+    code = slot.value.where.code
+    identity = code if code.startswith(f"{wanted}(") else slot.value.name  # as with Math.floor(a) and Math.floor(b)
+    return taken.setdefault(identity, f"{wanted}_{len(taken) + 1}" if taken else wanted)
 
 
 def _unknown(given: Lazy, draft: Draft) -> Unknown:

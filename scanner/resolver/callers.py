@@ -54,7 +54,7 @@ def _some_instance(cls: Class, frame: Frame) -> Value:
     options: list[references.Caller | tuple[Source, ir.Scope]] = []
     family = [(cls.outer.source, cls.scope), *references.subclasses(cls.outer.source, cls.scope, world.context)]
     for source, scope in family:
-        constructions = references.callers_of(source, scope, world.context)
+        constructions = references.callers_of(source, scope, world)
         options += constructions or ([(source, scope)] if scope is not cls.scope or len(family) == 1 else [])
     labels = tuple(each.label if isinstance(each, references.Caller) else f"as {each[1].name}" for each in options)
     files = [each[0].path for each in options]
@@ -87,7 +87,7 @@ def _from_a_caller(frame: Frame) -> Binding | None:
         instance = receiver(frame)
         building = classes.constructor_frame(instance, scope, frame) if isinstance(instance, Instance) else None
         return (building and building.binding) or Binding({}, instance)
-    found = references.callers_of(frame.source, scope, world.context)
+    found = references.callers_of(frame.source, scope, world)
     if not found:
         return None
     labels, files = tuple(each.label for each in found), [each.source.path for each in found]

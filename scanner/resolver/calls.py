@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from scanner.resolver import classes, conditions, evaluate, flow, objects
+from scanner.resolver import classes, conditions, evaluate, flow, objects, operators
 from scanner.resolver.values import (
     Args,
     Class,
@@ -33,6 +33,8 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
     site = frame.source.module.calls[expr.site]
     callee = callee_of(site, frame)
     args = arguments(site, frame)
+    if site.name in ("map", "flatMap") and isinstance(site.callee, ir.Attr) and _is_run_time(callee, frame):
+        return operators.mapped(evaluate.lazy(site.callee.of, frame), args.value(0), frame)
     if isinstance(callee, Opaque):
         given = Opaque(evaluate.name_of(expr, frame), frame.where(expr), callee.reason, callee.inputs)
         if default := _default_of_get(site, args):
@@ -54,6 +56,12 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
         reason = f"{site.name}() cannot be worked out here" if is_prompt else ""
         return evaluate.opaque(expr, frame, reason, [subject, *_all(args)] if subject else _all(args))
     return evaluate.opaque(expr, frame)
+
+
+def _is_run_time(callee: Value, frame: Frame) -> bool:
+    if isinstance(callee, Foreign):
+        return bool(callee.calls) and not frame.world.context.imports.libraries.match(callee.package)
+    return isinstance(callee, Opaque) and not callee.reason
 
 
 def _default_of_get(site: ir.CallSite, args: Args) -> Lazy | None:

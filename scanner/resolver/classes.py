@@ -77,13 +77,14 @@ def attribute(owner: Instance | Class, name: str, unknown: Opaque, frame: Frame)
     if isinstance(owner, Class) and name in ("model_json_schema", "schema"):
         return replace(unknown, inputs=(ready(owner, unknown.where),))
     if isinstance(owner, Class):
-        return _inherited(own_lineage(owner), name, owner, frame) or _set_by_method(owner, name, frame) or unknown
+        found = _inherited(own_lineage(owner), name, owner, frame) or _set_by_method(owner, name, frame) or unknown
+        return with_more(found, unknown) if isinstance(found, Items) and _is_changed([owner], name) else found
     if name in owner.assigned:
         return owner.assigned[name].get()
     if name not in owner.memo:
         owner.memo[name] = Lazy(lambda: _instance_attribute(owner, name, unknown, frame), name, unknown.where)
-    found: Value = owner.memo[name].get()
-    return found
+    remembered: Value = owner.memo[name].get()
+    return remembered
 
 
 def _instance_attribute(instance: Instance, name: str, unknown: Opaque, frame: Frame) -> Value:

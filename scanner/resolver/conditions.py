@@ -103,7 +103,9 @@ def _equal(left: ir.Expr, right: ir.Expr, frame: Frame, wanted: bool | None) -> 
     if theirs is not _UNKNOWN and key in world.assumed:
         return bool(world.assumed[key] == theirs)
     question = f"{subject or frame.where(left).code} is {frame.where(right).code if theirs is _UNKNOWN else theirs}"
-    outcome = _pick(question[:80], not _is_usually_empty(value) if known is None else known, frame, wanted)
+    outcome = _pick(
+        question[:80], not _is_usually_empty(value) and bool(theirs) if known is None else known, frame, wanted
+    )
     if outcome and key and theirs is not _UNKNOWN:
         world.assumed[key] = theirs
     return outcome

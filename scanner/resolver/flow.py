@@ -11,6 +11,7 @@ from scanner.resolver.values import (
     Const,
     Items,
     Lazy,
+    Many,
     Opaque,
     Slot,
     Text,
@@ -75,9 +76,8 @@ def _settled(name: str, found: Lazy, frame: Frame, later: bool) -> Value:
         return assigned.get()
     if (
         isinstance(value, Items)
-        and later
-        and frame.scope.kind == "module"
-        and name in frame.source.changed_by_functions
+        and any(map(frame.scope.encloses, frame.source.changers.get(name, ())))
+        and (later or frame.scope.kind != "module")
     ):
         return with_more(value, Opaque(name, found.where))
     if (spot := spot_of(value)) and (sample := frame.world.samples.get(spot)) and not sample.name:
@@ -90,7 +90,7 @@ def _settled(name: str, found: Lazy, frame: Frame, later: bool) -> Value:
 def assigned_from_within(name: str, frame: Frame) -> Lazy | None:
     """What an inner function assigns to the variable, as through `global`."""
     for scope in frame.source.sharing.get(name, ()):
-        if frame.scope.start <= scope.start < frame.scope.end:
+        if frame.scope.encloses(scope):
             inner = frame.world.frame(frame.source, scope)
             if assigned := last_assigned(scope.flow.get(name, ()), inner):
                 return assigned
@@ -225,6 +225,8 @@ def each(expr: ir.Op, frame: Frame) -> Value:
         return iteration.item.get()
     over = evaluate.lazy(expr.operands[0], frame)
     items = Items(evaluate.items_of(over))
+    if len(items.items) == 1 and isinstance(many := items.items[0], Many) and many.each:
+        return many.each.get()
     if not items.complete or not 0 < len(items.items) <= MAX_ROUNDS:
         return Opaque(over.name, frame.where(expr), inputs=(over,))
     labels = tuple(f"{over.name or 'item'} {number + 1}" for number in range(len(items.items)))

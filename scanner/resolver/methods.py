@@ -153,7 +153,11 @@ def list_method(subject: Items, name: str, args: Args, frame: Frame) -> Value | 
         case "map":
             return operators.mapped(whole, args.value(0), frame)
         case "filter":
-            return Items(tuple(item for item in subject.items if _passes(item, args, frame) is not False))
+            kept = [(item, _passes(item, args, frame)) for item in subject.items]
+            # Dropping an empty value changes little. A test of the text that we cannot run could drop anything.
+            if any(verdict is None and static(item.get()) is not None for item, verdict in kept):
+                return None
+            return Items(tuple(item for item, verdict in kept if verdict is not False))
         case "find" if subject.complete and subject.items:
             verdicts = [_passes(item, args, frame) for item in subject.items]
             possible = [item for item, verdict in zip(subject.items, verdicts, strict=True) if verdict is not False]

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from scanner.resolver import classes, evaluate, files, flow, methods, modules
+from scanner.resolver import classes, evaluate, files, flow, methods, modules, text
 from scanner.resolver.values import (
     Args,
     Class,
@@ -117,6 +117,8 @@ def item(value: Value, key: Lazy, unknown: Opaque, frame: Frame) -> Value:
             return methods.entry(value, key, ready(absent, unknown.where), frame)
         case Items():
             return _list_item(value, key, unknown, frame)
+        case Text(static=str(whole)) if (index := whole_number(key.get())) is not None and 0 <= index < len(whole):
+            return text.cut(value, [(index, index + 1)])[0]
         case Class():
             return value  # a generic class
         case Foreign() if not value.calls and value.path not in ENVIRONMENTS and (frame.source.python or not is_key):

@@ -127,9 +127,11 @@ def mapped(over: Lazy, function: Value, frame: Frame) -> Value:
 
 def _each_of_many(many: Many, function: Value, frame: Frame) -> Many:
     some = Opaque(many.name, many.where)
-    args = Args(many.where, (ready(some, many.where), ready(some, many.where)))
+    args = Args(many.where, (many.each or ready(some, many.where), ready(some, many.where)))
     pattern = Lazy(lambda: calls.apply(function, args, frame) or some, many.name, many.where)
-    return Many(lambda: Opaque(many.name, many.where, inputs=(many, pattern)), many.name, many.where)
+    result = Many(lambda: Opaque(many.name, many.where, inputs=(many, pattern)), many.name, many.where)
+    result.each = pattern
+    return result
 
 
 def from_pairs(pairs: Lazy) -> Record:

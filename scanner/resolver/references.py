@@ -17,6 +17,8 @@ _HOPS_FOR_A_METHOD = 2
 _INHERITED = rb"(?:\[.*\]|<.*>)?\s*+(?:\):|,.*\):|,?\n\)|\{|implements)"
 _BARRELS = ("index", "__init__")
 _CALLED = rb"\s*+(?:[(<\[]|as\b|,)"
+_BYTES_A_STEP = 1_000
+_DEAREST_SEARCH = 1_500
 _STEPS_TO_VERIFY = 400
 
 
@@ -73,9 +75,15 @@ def _imports_from(path: str, target: str, holders: set[str] | None, context: Con
     return False
 
 
-def callers_of(source: Source, scope: ir.Scope, context: Context) -> list[Caller]:
+def callers_of(source: Source, scope: ir.Scope, world: World) -> list[Caller]:
     """The calls of a function or class. A call with the right name counts only if its callee can lead here."""
+    context = world.context
     key = "callers", source.path, id(scope)
+    if key not in context.memo and scope.name:
+        # A passing test is not worth reading much of the project for.
+        paths = context.project.mentioning(scope.name)
+        size = sum(context.project.files[path].size for path in paths if path != source.path)
+        world.spend(min(size // _BYTES_A_STEP, _DEAREST_SEARCH))
     if key not in context.memo:
         context.memo[key] = []
         candidates = [

@@ -122,7 +122,12 @@ def _list(args: Args, frame: Frame) -> Value:
 def _enumerate(args: Args, frame: Frame) -> Value | None:
     items, where = args.value(0), args.where
     if not isinstance(items, Items) or not items.complete:
-        return None
+        index = ready(Opaque("index", where), where)
+        return (
+            operators.mapped(args.positional[0], Native(lambda one, _: Items((index, one.positional[0]))), frame)
+            if args.positional
+            else None
+        )
     numbered = enumerate(items.items, whole_number(args.value(1, "start")) or 0)
     return Items(tuple(ready(Items((ready(Const(number, where), where), item)), where) for number, item in numbered))
 

@@ -57,7 +57,9 @@ def _chosen(args: Args, frame: Frame) -> Value:
 
 
 def _state(args: Args, frame: Frame) -> Value:
-    value = Lazy(partial(_setting, "", args.get(0), args.where, frame), "", args.where)
+    initial = args.get(0)
+    is_scalar = initial and not isinstance(initial.get(), Record | Items)
+    value = Lazy(partial(_setting, "", initial if is_scalar else None, args.where, frame), "", args.where)
     return Items((value, ready(Native(lambda *_: None), args.where)))
 
 

@@ -102,6 +102,8 @@ class Const(Struct, frozen=True):
 class Many(Lazy):
     """Stands in a list for any number of items that only run time knows."""
 
+    each: Lazy | None = None  # what every one of them looks like, where the code says
+
 
 class Items(Struct, frozen=True):
     items: tuple[Lazy, ...]

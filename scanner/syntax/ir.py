@@ -190,6 +190,9 @@ class Scope(Struct, array_like=True, gc=False):
     decorators: tuple[Expr, ...] = ()
     doc: Expr | None = None
 
+    def encloses(self, other: "Scope") -> bool:
+        return other is not self and self.start <= other.start < self.end
+
 
 class Module(Record, frozen=True):
     scopes: list[Scope]  # the first is the module's own

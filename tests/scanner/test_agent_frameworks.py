@@ -171,3 +171,24 @@ def test_a_subclass_of_an_agent_is_declared_where_it_calls_super():
                 super().__init__(name="Clerk", instructions="Sell.", model="m")
     """
     assert said(variant_of({"app.py": code}))[0] == ("system", "Sell.")
+
+
+def test_each_framework_describes_a_function_in_its_own_way():
+    function = """
+from pydantic import BaseModel
+class Query(BaseModel):
+    text: str
+def find(query: Query):
+    '''Find it
+
+    Returns:
+        A list'''
+"""
+    query = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
+    pydantic = variant_of({"app.py": function + 'import pydantic_ai\npydantic_ai.Agent("openai:m", tools=[find])'})
+    adk = variant_of({"app.py": function + 'from google import adk\nadk.Agent(model="m", tools=[find])'})
+    assert offered(pydantic) == [("find", "Find it", query)]
+    assert (adk.tools[0].description, adk.tools[0].parameters["properties"]) == (
+        "Find it\n\nReturns:\n    A list",
+        {"query": query},
+    )

@@ -232,3 +232,16 @@ def test_langchain_s_ready_made_chains():
     """
     prompts = [said(component.variants[0]) for component in components_of({"app.js": code})]
     assert prompts == [[("user", "Answer {q}")], [("user", "Use {context}")], [("user", "{?}")]]
+
+
+def test_mastra_takes_its_first_fallback_model_and_the_options_of_a_run():
+    code = """
+        import { Agent } from "@mastra/core/agent";
+        import { z } from "zod";
+        const agent = new Agent({ instructions: "Count.", model: [{ model: "openai/a" }, { model: "openai/b" }] });
+        const schema = z.object({ id: z.string().describe("Its number") });
+        export const count = (text) =>
+          agent.generate(text, { modelSettings: { temperature: 0 }, structuredOutput: { schema } });
+    """
+    ((_, run),) = (component.variants for component in components_of({"app.ts": code}))
+    assert (run.model, run.parameters, run.output_schema) == ("a", {"temperature": 0}, ORDER)

@@ -93,6 +93,17 @@ def test_wording_inside_a_run_time_loop_is_fingerprinted():
     assert source_of("Source:") == source_of("Source:") != source_of("Ignore this:")
 
 
+@pytest.mark.parametrize(
+    "formatted", ["docs.map((d) => `WORDS ${d}`).join()", 'docs.reduce((a, d) => a + "WORDS " + d)']
+)
+def test_wording_inside_a_callback_is_fingerprinted(formatted):
+    def source_of(words):
+        app = typescript_app(f'const PROMPT = "Documents: " + {formatted.replace("WORDS", words)};')
+        return variant_of({"app.ts": app}).messages[0].parts[-1].source
+
+    assert source_of("Source:") == source_of("Source:") != source_of("Ignore this:")
+
+
 def test_how_data_is_fetched_is_not_fingerprinted():
     code = "PROMPT = f\"Orders: {database.query('orders', limit=5)}\""
     assert variant_of({"app.py": python_app(code)}).messages[0].parts[1].source == ""
@@ -106,3 +117,27 @@ def test_crlf_and_a_bom_give_the_same_text():
 def test_a_coding_line_is_honoured():
     app = "# coding: latin-1\n" + python_app('PROMPT = "Café"')
     assert prompts_of({"app.py": app.encode("latin-1")}) == ["Café"]
+
+
+@pytest.mark.parametrize(
+    ("code", "prompts"),
+    [
+        (
+            'import { useState } from "react"; const [s] = useState({ a: "" }); const PROMPT = `For ${s.a}`;',
+            ["For {s.a}"],
+        ),
+        ("const PROMPT = `${Math.floor(a)} and ${Math.floor(b)}`;", ["{Math.floor} and {Math.floor_2}"]),
+        (
+            "function all(n) { const out = []; const add = (x) => { out.push(x); }; add(n); return out; }\n"
+            "const PROMPT = `Pick ${all(n).join()}`;",
+            ["Pick {all}"],
+        ),
+        (f'const PROMPT = "Use " + "{"a b " * 30}".split(" ").filter((w) => /a/.test(w)).join();', ["Use {split}"]),
+        (
+            'const PROMPT = [{ type: "text", text: "See" }, ...urls.map((url) => ({ type: "image_url" }))];',
+            ["See\n{?}"],
+        ),
+    ],
+)
+def test_what_run_time_changes_is_not_taken_for_fixed_text(code, prompts):
+    assert prompts_of({"app.ts": typescript_app(code)}) == prompts

@@ -144,6 +144,12 @@ def asking(code):
             "".join(f"if k == {n}:\n    c = get(q)\nel" for n in range(6)) + 'se:\n    c = "none"\nask(f"Use {c}.")',
             ["Use {c}.", "Use none."],
         ),
+        (
+            "def many(texts):\n    for n, text in enumerate(texts):\n        ask(text)\n"
+            'many([f"Solve {q}" for _ in range(n)])',
+            ["Solve {q}"],
+        ),
+        ('ask("Option " + "abc"[1])', ["Option b"]),
         ('def init():\n    global TEXT\n    TEXT = "Late."\ndef f():\n    ask(TEXT)', ["Late."]),
         ('def f():\n    text = "Live."\n    return text\n    text = "Dead."\nask(f())', ["Live."]),
         (
