@@ -114,13 +114,16 @@ class Project:
         self.snapshot = snapshot
         self.files = snapshot.tree.files
         self.parsers = parsers
-        self.words = words
+        self._words = {
+            python: [each for each in words.items() if each[0].endswith(".py") == python] for python in (False, True)
+        }
         self.frameworks = frameworks  # those that some file imports
         self.fuel = _FUEL_FOR_A_SCAN * max(1, len(words) // 2_500)
         self.log = Dependencies()
         self.unreadable: dict[str, Notice] = {}
         self._answers: dict[Hashable, tuple[object, Dependencies]] = {}
-        self._mentions: dict[str, list[str]] = {}
+        self._kept_bytes = 0
+        self._mentions: dict[tuple[str, bool], list[str]] = {}
         self.lowered: dict[str, bytes | None] = {}  # by blob id and dialect; None where the parser failed
         self._sources: dict[str, Source | None] = {}
 
@@ -135,8 +138,8 @@ class Project:
     def start_log(self) -> None:
         """Between two files nothing refers to a `Source`, so this is also when they can be dropped."""
         self.log = Dependencies()
-        if sum(len(source.content) for source in self._sources.values() if source) > _MOST_KEPT:
-            self._sources.clear()
+        if self._kept_bytes > _MOST_KEPT:
+            self._sources, self._kept_bytes = {}, 0
 
     def remembered(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute once for the whole scan, but log each time what the answer rests on."""
@@ -197,6 +200,7 @@ class Project:
         content = self.content(path)
         if content is None:
             return None
+        self._kept_bytes += len(content)
         if not dialect_of(path):
             return Source(path, content)
         self.parse([path])
@@ -205,11 +209,14 @@ class Project:
             return None
         return Source(path, content, _MODULE.decode(lowered))
 
-    def mentioning(self, word: str) -> list[str]:
+    def mentioning(self, word: str, *, like: Source) -> list[str]:
+        """The files in the same language that have the word."""
         word = re.split(r"[^\w$]+", word.strip("#"))[-1]
         self.log.words.add(word)
-        if word not in self._mentions:
+        if (key := (word, like.python)) not in self._mentions:
             bare = word.encode(errors="replace")  # far quicker to rule out than a needle that ends in a space
             needle = b" %b " % bare
-            self._mentions[word] = [path for path, words in self.words.items() if bare in words and needle in words]
-        return self._mentions[word]
+            self._mentions[key] = [
+                path for path, words in self._words[like.python] if bare in words and needle in words
+            ]
+        return self._mentions[key]

@@ -42,7 +42,7 @@ def _default_llm(call: Foreign, draft: Draft) -> bool:
     world, here = draft.frame.world, draft.where.source
     for source in [
         here,
-        *filter(None, map(world.context.project.source, world.context.project.mentioning("Settings")[:5])),
+        *filter(None, map(world.context.project.source, world.context.project.mentioning("Settings", like=here)[:5])),
     ]:
         for scope in source.module.scopes:
             for step in ir.changes(scope.flow.get("Settings", ())):

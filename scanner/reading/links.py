@@ -35,7 +35,10 @@ def later_calls(draft: Draft, methods: str, *, elsewhere: bool = False) -> Itera
 def calls_nearby(frame: Frame, name: str, most_files: int) -> Iterator[tuple[str, Foreign]]:
     """A library's calls of that name in the nearest files that have any, each with its symbol."""
     context, here = frame.world.context, frame.source.path
-    paths = sorted(context.project.mentioning(name), key=lambda path: (-_shared_folders(path, here), path != here))
+    paths = sorted(
+        context.project.mentioning(name, like=frame.source),
+        key=lambda path: (-_shared_folders(path, here), path != here),
+    )
     for source in filter(None, map(context.project.source, paths[:most_files])):
         for site in source.calls_by_name.get(name, ()):
             inner = _frame_of(source, site, frame)

@@ -46,9 +46,13 @@ def _read_run(draft: Draft, args: Args, given: Lazy) -> None:
 def _runs_elsewhere(methods: str, draft: Draft) -> list[tuple[Caller, bool]]:
     project, here = draft.frame.world.context.project, draft.where.source.path
     name = draft.variable if draft.frame.scope.kind == "module" else draft.frame.scope.name
-    paths = [path for path in project.mentioning(name) if path != here] if name.isidentifier() else []
+    paths = (
+        [path for path in project.mentioning(name, like=draft.where.source) if path != here]
+        if name.isidentifier()
+        else []
+    )
     if len(paths) > _FEW:
-        paths = sorted(set(paths).intersection(project.mentioning(stem_of_module(here))))
+        paths = sorted(set(paths).intersection(project.mentioning(stem_of_module(here), like=draft.where.source)))
     sources = filter(None, map(project.source, paths if len(paths) <= _FEW else ()))
     return [run for source in sources for run in _runs_in(source, methods, draft)]
 

@@ -55,7 +55,12 @@ def decide(test: ir.Expr, frame: Frame, wanted: bool | None = None) -> bool:
 
 
 def glance(expr: ir.Expr, frame: Frame) -> Value:
-    return frame.world.briefly(lambda: evaluate.evaluate(expr, frame)) or evaluate.opaque(expr, frame)
+    """The value if it is quick to work out. What has twice proved slow is not tried again in every world."""
+    world, key = frame.world, (frame.source.path, expr.start)
+    slow = world.context.slow
+    value = world.briefly(lambda: evaluate.evaluate(expr, frame)) if slow[key] < 2 else None
+    slow[key] += value is None
+    return value or evaluate.opaque(expr, frame)
 
 
 def _is_firm(value: Value, frame: Frame) -> bool:

@@ -142,7 +142,9 @@ def name_of(expr: ir.Expr, frame: Frame) -> str:
     """What a person would call the value: `order.id` for `self.order["id"].strip()`."""
     match expr:
         case ir.Name():
-            return "" if expr.id in ("self", "this") or expr.id.startswith("<") else expr.id
+            return "" if expr.id in ("self", "this") or expr.id[:1] == "<" else expr.id
+        case ir.Chars() | ir.Const():
+            return ""
         case ir.Attr():
             return f"{name_of(expr.of, frame)}.{expr.name}".lstrip(".")
         case ir.Index(key=ir.Const(value=str(key))):

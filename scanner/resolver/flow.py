@@ -53,7 +53,7 @@ def variable(name: str, at: int, frame: Frame, *, later: bool = False) -> Lazy |
 
 def _parameter(name: str, frame: Frame) -> Lazy | None:
     scope = frame.scope
-    if name not in frame.memo:
+    if name not in frame.memo and (scope.params or scope.receiver):
         if name == scope.receiver:
             frame.memo[name] = Lazy(lambda: callers.receiver(frame), name, frame.where(scope))
         elif param := next((param for param in scope.params if param.name == name), None):

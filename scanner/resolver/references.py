@@ -52,12 +52,12 @@ def users(source: Source, word: str, context: Context, *, use: bytes = b"", of_m
     """The file itself, then the others that have the word, with `use` after it, and could have got it from there."""
     project = context.project
     pattern = re.compile(re.escape(word.encode()) + (use or rb"\b"))
-    paths = [path for path in project.mentioning(word) if path != source.path and path.endswith(".py") == source.python]
+    paths = [path for path in project.mentioning(word, like=source) if path != source.path]
     project.snapshot.load(paths)
     paths = [path for path in paths if pattern.search(project.content(path) or b"")]
     # A method's object can arrive by any route, so only a name that is in use all over needs the imports' word.
     if len(paths) > (_FEW_FOR_A_METHOD if of_method and len(_words(word)) > 1 else _FEW):
-        holders = set(project.mentioning(word))
+        holders = set(project.mentioning(word, like=source))
         paths = [path for path in paths if _imports_from(path, source.path, None if of_method else holders, context)]
     project.parse(paths)
     return [source, *filter(None, map(project.source, paths))]
@@ -81,7 +81,7 @@ def callers_of(source: Source, scope: ir.Scope, world: World) -> list[Caller]:
     key = "callers", source.path, id(scope)
     if key not in context.memo and scope.name:
         # A passing test is not worth reading much of the project for.
-        paths = context.project.mentioning(scope.name)
+        paths = context.project.mentioning(scope.name, like=source)
         size = sum(context.project.files[path].size for path in paths if path != source.path)
         world.spend(min(size // _BYTES_A_STEP, _DEAREST_SEARCH))
     if key not in context.memo:

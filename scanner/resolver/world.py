@@ -1,5 +1,6 @@
 """One way that the code could go, and the frames in which it is evaluated."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -29,6 +30,7 @@ class Context:
     recognise: "Callable[[Opaque, Frame], Foreign | None]"  # a library's object, where only its use gives it away
     fuel: int
     depth: int = 0  # shared, because looking for callers evaluates in one world from inside another
+    slow: Counter[Spot] = field(default_factory=Counter)  # how often each condition was abandoned
     memo: dict[Hashable, Any] = field(default_factory=dict)
 
 

@@ -1,8 +1,12 @@
 """Each framework's calls, tools, schemas and links."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from scanner.document import inventory_document
+from scanner.frameworks.catalog import CATALOG
 from tests.scanner.scanning import components_of, groups_of, inventory_of, python_app, said, variant_of
 
 ORDER = {"type": "object", "properties": {"id": {"type": "string", "description": "Its number"}}, "required": ["id"]}
@@ -245,3 +249,13 @@ def test_mastra_takes_its_first_fallback_model_and_the_options_of_a_run():
     """
     ((_, run),) = (component.variants for component in components_of({"app.ts": code}))
     assert (run.model, run.parameters, run.output_schema) == ("a", {"temperature": 0}, ORDER)
+
+
+def test_every_framework_is_in_the_catalog_and_the_support_table():
+    root = Path(__file__).parents[2]
+    declared = re.findall(
+        r'Framework\(\s*name="([\w-]+)"', "".join(path.read_text() for path in root.glob("scanner/frameworks/*.py"))
+    )
+    assert sorted(declared) == sorted(framework.name for framework in CATALOG.frameworks)
+    table = (root / "docs/frameworks.md").read_text()
+    assert [name for name in declared if f"`{name}`" not in table] == []
