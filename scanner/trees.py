@@ -3,7 +3,9 @@
 A tree holds regular files only. Symlinks and submodules are not listed, so no read can leave it.
 """
 
+import contextlib
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -127,6 +129,17 @@ class FolderTree:
         return os.fsdecode(listing).split("\0")[:-1]
 
 
+def _ignored_by(rules: Path) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    readable = []
+    for line in rules.read_text("utf-8-sig", errors="replace").splitlines():
+        with contextlib.suppress(ValueError, re.error):  # git, too, passes over a pattern that it cannot read
+            GitIgnoreSpec.from_lines([line])
+            readable.append(line)
+    return GitIgnoreSpec.from_lines(readable)
+
+
 def _walk(root: str, prefix: str, ignores: "tuple[tuple[str, GitIgnoreSpec], ...]") -> Iterator[str]:
     """List a folder that is no git checkout, honouring its .gitignore files all the same."""
     try:
@@ -136,10 +149,7 @@ def _walk(root: str, prefix: str, ignores: "tuple[tuple[str, GitIgnoreSpec], ...
     if prefix and "pyvenv.cfg" in entries:
         return
     if (rules := entries.get(".gitignore")) and rules.is_file(follow_symlinks=False):
-        from pathspec import GitIgnoreSpec
-
-        lines = Path(rules.path).read_text("utf-8-sig", errors="replace").splitlines()
-        ignores = (*ignores, (prefix, GitIgnoreSpec.from_lines(lines)))
+        ignores = (*ignores, (prefix, _ignored_by(Path(rules.path))))
     for name, entry in sorted(entries.items()):
         is_folder = entry.is_dir(follow_symlinks=False)
         path = f"{prefix}{name}/" if is_folder else prefix + name

@@ -44,6 +44,7 @@ GOOGLE_ADK = Framework(
             name="name",
             provider="google",
             routes=True,
+            hooks="before_model_callback before_agent_callback",
             servers="code_executor",
             whole_docstrings=True,
             schema="output_schema",

@@ -84,6 +84,7 @@ LANGCHAIN = Framework(
             model="",
             tools="tools 1",
             schema="response_format",
+            hooks="middleware",
             runs="invoke ainvoke stream astream",
             read=read_agent("model llm 0"),
         ),

@@ -32,6 +32,7 @@ LANGGRAPH = Framework(
             model="",
             tools="tools 1",
             schema="response_format",
+            hooks="pre_model_hook middleware",
             links="subagents",
             runs="invoke ainvoke stream astream",
             read=read_agent("model llm 0"),

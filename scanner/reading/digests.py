@@ -27,7 +27,10 @@ def of_hole(value: Value, draft: Draft) -> str:
 
 def of_unknown(given: Lazy, draft: Draft) -> str:
     value = given.get()
-    texts = [given.where.code, *_wording(value, draft, 0, {}, everything=True)]
+    texts = [
+        "" if given.where.code.isidentifier() else given.where.code,
+        *_wording(value, draft, 0, {}, everything=True),
+    ]
     if isinstance(value, Opaque) and value.reason == TOO_COMPLEX:
         texts.append(of_files((path for path, _ in draft.frame.world.frames), draft))
     return digest(texts) or "0"

@@ -61,6 +61,9 @@ def _fill_wording(draft: Draft, call: Foreign, shape: Site, hidden: Lazy | None)
         messages.read_messages(draft, hidden)
     if (servers := draft.select(call, shape.servers)) and truth(servers.get(), python=True) is not False:
         draft.unknown["tools from its servers"] = servers
+    for hook in shape.hooks.split():
+        if function := draft.select(call, hook):
+            draft.unknown[hook] = function
     if offered := draft.select(call, shape.tools):
         tools.read_tools(draft, offered)
     if output := draft.select(call, shape.schema):

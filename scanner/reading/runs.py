@@ -3,7 +3,7 @@
 from scanner.imports import stem_of_module
 from scanner.project import Source
 from scanner.prompts import Fragment
-from scanner.reading import messages, schemas, settings
+from scanner.reading import messages, models, schemas, settings
 from scanner.reading.draft import Draft
 from scanner.reading.select import field, plain_key
 from scanner.resolver import calls
@@ -12,7 +12,7 @@ from scanner.resolver.values import Args, Foreign, Items, Lazy, Record, Slot, Te
 from scanner.resolver.world import Frame, World
 
 _INPUTS = ("input", "user_prompt", "message", "task", "user_msg")
-_OPTIONS = frozenset({"modelsettings", "structuredoutput", "output", "outputtype", "temperature"})
+_OPTIONS = frozenset({"modelsettings", "structuredoutput", "output", "outputtype", "temperature", "runconfig", "model"})
 _FEW = 12
 _STEPS = 1_000
 _A_PROMPT = 200  # a shorter message with no variable in it is an example question
@@ -38,7 +38,9 @@ def _read_run(draft: Draft, args: Args, given: Lazy) -> None:
     if history := draft.select(run, "message_history"):
         messages.read_messages(draft, history)
     messages.read_messages(draft, given, is_text=True)
-    settings.read_settings(draft, run, "model_settings ." if not args.rest else "model_settings")
+    if model := draft.select(run, "run_config.model model"):
+        models.read_model(draft, model, draft.provider or "", routes=True)
+    settings.read_settings(draft, run, "run_config.model_settings model_settings" + " ." * (not args.rest))
     if schema := draft.select(run, "structured_output.schema output experimental_output output_type result_type"):
         schemas.read_output(draft, schema)
 

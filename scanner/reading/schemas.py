@@ -29,7 +29,14 @@ from scanner.resolver.world import Frame
 from scanner.syntax import ir
 
 _ARRAYS = frozenset({"list", "List", "Sequence", "Iterable", "set", "Set", "tuple", "Tuple"})
-_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum", "pattern": "pattern"}
+_BOUNDS = {
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
+    "pattern": "pattern",
+    "examples": "examples",
+}
 _CONTEXT_TYPES = re.compile(r"RunContext|ToolContext|RunnableConfig|ToolRuntime|Injected|\b(Context|Agent|Team)\b")
 _WRAPPERS = {
     **dict.fromkeys(["zodResponseFormat", "zodTextFormat", "zodToJsonSchema", "jsonSchema", "zodSchema"], ""),
@@ -205,12 +212,18 @@ class _Reader:
             for name, annotation in ancestor.scope.types.items():
                 if not name.startswith("_") and "ClassVar" not in ancestor.outer.where(annotation).code:
                     default = classes.member(ancestor, name, None)
+                    name = _alias(default.get()) or name if default else name
                     properties[name], required[name] = self.field(
                         annotation, default.get() if default else None, ancestor.outer
                     )
         description = docstring(cls.scope, cls.outer)
         schema = object_of(properties, [name for name in required if required[name]])
         return schema | ({"description": description} if description else {})
+
+
+def _alias(declaration: Value) -> str | None:
+    given = declaration.args.named.get("alias") if isinstance(declaration, Foreign) and declaration.args else None
+    return static(given.get()) if given else None
 
 
 def _constraints(declaration: Value, schema: Schema) -> Schema:

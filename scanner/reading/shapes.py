@@ -77,6 +77,7 @@ class Site(Shape):
     whole_docstrings: bool = False  # whether a function's docstring is sent uncut, as the tool's description
     schema: str = ""
     settings: str = "."
+    hooks: str = ""  # the code's own functions that may alter the request, which we can only watch for changes
     links: str = ""  # all that match, not only the first
     joins: str = ""  # methods called on it later, whose arguments are its members
     runs: str = ""  # the methods and functions that run an agent

@@ -11,6 +11,7 @@ from scanner.resolver import text
 from scanner.resolver.values import Foreign, Lazy, Opaque, Slot, ready
 from scanner.resolver.world import Sample
 
+_A_QUESTION = 80  # characters
 _INSTRUCTIONS = ("system", "developer")
 
 
@@ -99,8 +100,23 @@ def _parts(role: Role, given: Lazy, draft: Draft, names: dict[str, dict[str, str
 
 
 def _sample(piece: Fragment | Slot, role: Role, draft: Draft) -> Sample | None:
-    sample = draft.frame.world.samples.get((piece.file, piece.start)) if isinstance(piece, Fragment) else None
-    return sample if sample and (sample.is_fallback or role == "user") else None
+    samples = draft.frame.world.samples
+    if not isinstance(piece, Fragment) or (sample := samples.get((piece.file, piece.start))) is None:
+        return None
+    if sample.is_fallback:
+        return sample
+    if role != "user":
+        return None
+    others = (
+        each.text.strip()
+        for speaker, given in draft.messages
+        for each in text.pieces(given)
+        if isinstance(each, Fragment) and (speaker != "user" or (each.file, each.start) not in samples)
+    )
+    if any(others):
+        return sample
+    # It is all that is sent. If long, it is the prompt; if short, a change in it must at least be noticed.
+    return None if len(piece.text) > _A_QUESTION else sample._replace(is_fallback=True)
 
 
 def _unique_name(slot: Slot, names: dict[str, dict[str, str]]) -> str:

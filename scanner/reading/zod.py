@@ -24,6 +24,8 @@ def chained(chain: Foreign, inner: Inner) -> Schema:
             schema["default"] = plain(given)
         elif name in ("nullable", "nullish"):
             schema = {"anyOf": [schema, {"type": "null"}]}
+        elif name == "regex" and args.positional:
+            schema["pattern"] = args.positional[0].where.code.rpartition("/")[0][1:]
         elif name == "array":
             schema = {"type": "array", "items": schema}
         elif name == "int":

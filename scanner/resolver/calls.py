@@ -16,6 +16,7 @@ from scanner.resolver.values import (
     Native,
     Opaque,
     Record,
+    Text,
     Value,
     Where,
     ready,
@@ -42,6 +43,8 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
         # Trimming an unset variable leaves it unset.
         return callee if callee.variable else replace(given, is_result=True, arguments=(*callee.arguments, *_all(args)))
     result = apply(callee, args, frame)
+    if isinstance(result, Text) and isinstance(callee, Function) and not (callee.undecorated or callee.scope.receiver):
+        result = _decorated(callee, args, frame) or result
     if isinstance(result, Foreign) and result.args is args and (default := _default_of_get(site, args)):
         # Some library's settings object. Its defaults are configuration, as an environment variable's are.
         setting = objects.environment_variable(static(args.value(0)) or "setting", evaluate.opaque(expr, frame))
@@ -56,6 +59,17 @@ def evaluate_call(expr: ir.Call, frame: Frame) -> Value:
         reason = f"{site.name}() cannot be worked out here" if is_prompt else ""
         return evaluate.opaque(expr, frame, reason, [subject, *_all(args)] if subject else _all(args))
     return evaluate.opaque(expr, frame)
+
+
+def _decorated(function: Function, args: Args, frame: Frame) -> Text | None:
+    """The text that a function gives through the repository's own decorators, if they can be followed."""
+    wrapped: Value | None = replace(function, undecorated=True)
+    decorators = [evaluate.evaluate(each, function.outer) for each in reversed(function.scope.decorators)]
+    own = [each for each in decorators if isinstance(each, Function)]
+    for decorator in own:
+        wrapped = apply(decorator, Args(args.where, (ready(wrapped, args.where),)), frame) if wrapped else None
+    result = apply(wrapped, args, frame) if own and wrapped else None
+    return result if isinstance(result, Text) else None
 
 
 def _is_run_time(callee: Value, frame: Frame) -> bool:

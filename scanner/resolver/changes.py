@@ -1,18 +1,56 @@
 """Applies a change in place, such as `append` or `options["model"] = x`, by making a changed copy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from scanner.resolver import evaluate, objects
-from scanner.resolver.values import Foreign, Instance, Items, Lazy, Opaque, Record, Value, ready, whole_number
+from scanner.resolver import calls, conditions, evaluate, flow, objects
+from scanner.resolver.values import (
+    Foreign,
+    Function,
+    Instance,
+    Items,
+    Lazy,
+    Opaque,
+    Record,
+    Value,
+    ready,
+    whole_number,
+    with_more,
+)
 from scanner.resolver.world import Frame
 from scanner.syntax import ir
 
 
 def changed(before: Lazy, change: ir.Change, frame: Frame) -> Value:
+    if change.method == ir.PASSED:
+        return _after_call(before, change, frame)
     path = [evaluate.lazy(key, frame) for key in change.path]
     return _at(before, path, change, frame)
+
+
+def _after_call(before: Lazy, change: ir.Change, frame: Frame) -> Value:
+    """What a function that was handed a list or a dictionary has made of it."""
+    call, position = change.args
+    assert isinstance(call, ir.Call) and isinstance(position, ir.Const) and isinstance(position.value, int)
+    site = frame.source.module.calls[call.site]
+    callee = conditions.glance(site.callee, frame) if isinstance(before.get(), Items | Record) else None
+    if isinstance(callee, Foreign) and callee.path == "globalThis.Object.assign" and position.value == 0:
+        return evaluate.record((None, arg) for arg in calls.arguments(site, frame).positional)
+    if not isinstance(callee, Function) or position.value >= len(callee.scope.params):
+        return before.get()
+    name = callee.scope.params[position.value].name
+    steps = callee.scope.flow.get(name, ())
+    if not ir.changes(steps) or ir.assignments(steps):
+        return before.get()
+    inner = calls.enter(callee, calls.arguments(site, frame), frame)
+    return (flow.read(steps, flow.END, flow.END, inner, name, before) or before).get()
+
+
+def grown(known: Items, unknown: Opaque, writers: Iterable[tuple[Frame, Sequence[ir.Step]]]) -> Items:
+    """A list that other code adds to at run time. What that code writes is kept, so that a change in it is noticed."""
+    added = [evaluate.lazy(arg, frame) for frame, steps in writers for each in ir.changes(steps) for arg in each.args]
+    return with_more(known, replace(unknown, inputs=tuple(added)))
 
 
 def _at(holder: Lazy, path: Sequence[Lazy], change: ir.Change, frame: Frame) -> Value:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from scanner.resolver import calls, conditions, evaluate, flow, objects
+from scanner.resolver import calls, changes, conditions, evaluate, flow, objects
 from scanner.resolver.values import (
     Args,
     Class,
@@ -20,7 +20,6 @@ from scanner.resolver.values import (
     Value,
     ready,
     truth,
-    with_more,
 )
 from scanner.resolver.world import Binding, Frame
 from scanner.syntax import ir
@@ -78,7 +77,7 @@ def attribute(owner: Instance | Class, name: str, unknown: Opaque, frame: Frame)
         return replace(unknown, inputs=(ready(owner, unknown.where),))
     if isinstance(owner, Class):
         found = _inherited(own_lineage(owner), name, owner, frame) or _set_by_method(owner, name, frame) or unknown
-        return with_more(found, unknown) if isinstance(found, Items) and _is_changed([owner], name) else found
+        return _grown(found, [owner], name, unknown, owner) if isinstance(found, Items) else found
     if name in owner.assigned:
         return owner.assigned[name].get()
     if name not in owner.memo:
@@ -95,7 +94,7 @@ def _instance_attribute(instance: Instance, name: str, unknown: Opaque, frame: F
     if value is None or (isinstance(value, Opaque) and value.usually_empty) or truth(value, python=True) is False:
         value = _set_by_method(instance, name, frame) or value
     if isinstance(value, Items) and _is_changed(ancestors, name):
-        return with_more(value, unknown)
+        return _grown(value, ancestors, name, unknown, instance)
     if value is not None and not isinstance(value, Opaque) and truth(value, python=True) is not False:
         return value
     for cls in ancestors:
@@ -129,9 +128,21 @@ def _initial(instance: Instance, ancestors: list[Class], name: str, unknown: Opa
         key = f"{building.scope.receiver}.{name}"
         if key in building.scope.flow:
             current = flow.read(building.scope.flow[key], flow.END, flow.END, building, key, current or declared)
+        current = _after_helpers(building, instance, name, current)
     if current is None:
         return _declared(instance, ancestors, name, unknown, frame)
     return None if current.get() is unknown else current.get()
+
+
+def _after_helpers(building: Frame, instance: Instance, name: str, current: Lazy | None) -> Lazy | None:
+    """A constructor may leave it to methods of its own to add to an attribute."""
+    key = f"{building.scope.receiver}.{name}"
+    for method in methods_of(instance.of, instance, lambda each: each is not building.scope and key in each.flow):
+        for site in building.source.calls_by_name.get(method.scope.name, ()) if current else ():
+            if building.scope_at(site.scope) is building.scope:
+                inner = calls.enter(method, calls.arguments(site, building), building)
+                current = flow.read(method.scope.flow[key], flow.END, flow.END, inner, key, current)
+    return current
 
 
 def _declared(instance: Instance, ancestors: list[Class], name: str, unknown: Opaque, frame: Frame) -> Value | None:
@@ -221,9 +232,19 @@ def _set_by_method(owner: Instance | Class, name: str, frame: Frame) -> Value | 
     return None
 
 
+def _grown(known: Items, ancestors: list[Class], name: str, unknown: Opaque, owner: Value) -> Items:
+    def changes_it(method: ir.Scope) -> bool:
+        return f"{method.receiver}.{name}" in method.flow and method.name not in CONSTRUCTORS
+
+    methods = [method for cls in ancestors for method in methods_of(cls, owner, changes_it)]
+    writers = [(calls.enter(m, None, m.outer), m.scope.flow[f"{m.scope.receiver}.{name}"]) for m in methods]
+    return changes.grown(known, unknown, writers) if writers else known
+
+
 def _is_changed(ancestors: list[Class], name: str) -> bool:
     methods = (method for cls in ancestors for method in cls.outer.source.functions_in(cls.scope))
-    return any(f"{each.receiver or 'this'}.{name}" in each.flow and each.name not in CONSTRUCTORS for each in methods)
+    flows = (each.flow.get(f"{each.receiver}.{name}", ()) for each in methods if each.name not in CONSTRUCTORS)
+    return any(ir.assignments(steps) or ir.changes(steps) for steps in flows)
 
 
 def as_library_object(instance: Instance, frame: Frame) -> Foreign | None:

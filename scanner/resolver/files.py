@@ -1,8 +1,12 @@
 """Paths, and reading the repository's prompt files and data files through them."""
 
+import glob
 import posixpath
+import re
+from fnmatch import translate
 
 from scanner.imports import ancestors, join
+from scanner.project import stem_of
 from scanner.prompts import Fragment
 from scanner.resolver import text
 from scanner.resolver.values import (
@@ -23,25 +27,58 @@ from scanner.resolver.values import (
 from scanner.resolver.world import Frame
 
 ROOT = "/<repository>"  # where the tree is taken to lie, so that paths built from __file__ are absolute
+_WORDING = re.compile(
+    r"(?i)(prompt|template|instruction|persona|rule|skill).*\.(txt|md|ya?ml|json)$|\.(j2|jinja2?|prompt|hbs)$"
+)
+_MOST_MATCHES = 50
 _BOM = b"\xef\xbb\xbf"
 
 
-def locate(path: FilePath, frame: Frame) -> str | None:
+def path_text(value: Value) -> str | None:
+    """A path in which `text.SLOT` stands for each part that only run time knows."""
+    if isinstance(value, FilePath):
+        return value.path
+    return text.flatten(value) if isinstance(value, Text) else text.SLOT if isinstance(value, Opaque) else None
+
+
+def _places(path: FilePath) -> list[str]:
     """A relative path depends on where the program starts: try the folders above the code, nearest first."""
-    project = frame.world.context.project
     wanted = posixpath.normpath(path.path)
     if wanted.startswith(f"{ROOT}/"):
-        options = [wanted.removeprefix(f"{ROOT}/")]
-    else:
-        options = [join(folder, wanted) for folder in ancestors(path.where.source.path)]
-    return next(filter(project.exists, options), None)
+        return [wanted.removeprefix(f"{ROOT}/")]
+    return (
+        []
+        if wanted.startswith(("/", text.SLOT))
+        else [join(each, wanted) for each in ancestors(path.where.source.path)]
+    )
+
+
+def matching(path: FilePath, frame: Frame) -> list[str]:
+    """The prompt files that a path with run-time parts or stars can name."""
+    project = frame.world.context.project
+    for place in _places(path):
+        fixed = re.split(f"[*{text.SLOT}]", place)[0].rpartition("/")[0]
+        project.log.stems.add(stem_of(fixed))
+        if fixed and fixed in project.folders and place.count("*") + place.count(text.SLOT) <= 4:
+            pattern = re.compile(translate(glob.escape(place).replace("[*]", "*").replace(text.SLOT, "*")))
+            if found := sorted(each for each in project.files if pattern.match(each) and _WORDING.search(each)):
+                return found if len(found) <= _MOST_MATCHES else []
+    return []
+
+
+def locate(path: FilePath, frame: Frame) -> str | None:
+    if text.SLOT not in path.path:
+        return next(filter(frame.world.context.project.exists, _places(path)), None)
+    found = matching(path, frame)
+    return found[frame.choose(tuple(found), tuple(f"with {each}" for each in found))] if found else None
 
 
 def read(path: FilePath, frame: Frame) -> Value:
-    name = posixpath.basename(path.path).partition(".")[0]
+    name = posixpath.basename(path.path).partition(".")[0].replace(text.SLOT, "") or "file"
     found = locate(path, frame)
     if found is None:
-        return Opaque(name, path.where)  # made or supplied at run time
+        is_prompt = "prompt" in path.path.lower() and text.SLOT not in path.path  # as against a file made at run time
+        return Opaque(name, path.where, f"{posixpath.basename(path.path)} is absent or a symlink" if is_prompt else "")
     source = frame.world.context.project.source(found)
     if source is None or len(source.content) > text.MAX_LENGTH:
         return Opaque(name, path.where, f"{found} could not be read")
@@ -67,7 +104,7 @@ def parse_data(content: Value, frame: Frame) -> Value | None:
 
 def path_of(args: Args) -> FilePath | None:
     """Join arguments as os.path.join does."""
-    segments = [static(arg.get()) for arg in args.positional]
+    segments = [path_text(arg.get()) for arg in args.positional]
     if None in segments or args.rest:
         return None
     return FilePath(posixpath.join(".", *map(str, segments)), args.where)
@@ -85,6 +122,10 @@ def path_attribute(path: FilePath, name: str, *, calling: bool) -> Value | None:
         if name in ("joinpath", "with_name"):
             start = parent(1) if name == "with_name" else path
             return path_of(Args(args.where, (ready(start, args.where), *args.positional)))
+        if name in ("glob", "iterdir") and (
+            found := matching(FilePath(f"{path.path}/{static(args.value(0)) or '*'}", path.where), frame)
+        ):
+            return Items(tuple(ready(FilePath(f"{ROOT}/{each}", path.where), path.where) for each in found))
         if name in ("exists", "is_file"):
             return exists(path, frame)
         return path if name in ("resolve", "absolute", "expanduser", "open", "as_posix", "toString") else None

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from scanner.resolver import callers, changes, conditions, evaluate, modules, objects
+from scanner.resolver import callers, changes, conditions, evaluate, modules, objects, references
 from scanner.resolver.values import (
     Const,
     Items,
@@ -74,17 +74,29 @@ def _settled(name: str, found: Lazy, frame: Frame, later: bool) -> Value:
     value = found.get()
     if is_none(value) and (assigned := assigned_from_within(name, frame)):
         return assigned.get()
-    if (
-        isinstance(value, Items)
-        and any(map(frame.scope.encloses, frame.source.changers.get(name, ())))
-        and (later or frame.scope.kind != "module")
-    ):
-        return with_more(value, Opaque(name, found.where))
+    if isinstance(value, Text) and name in frame.source.sharing and (assigned := assigned_from_within(name, frame)):
+        is_replaced = frame.choose((frame.source.path, found.where.start, name), ("", f"once {name} is reassigned"))
+        return assigned.get() if is_replaced else value
+    if isinstance(value, Items) and (writers := _writers(name, frame, later)):
+        return changes.grown(value, Opaque(name, found.where), writers)
     if (spot := spot_of(value)) and (sample := frame.world.samples.get(spot)) and not sample.name:
         frame.world.samples[spot] = sample._replace(name=name)  # a widget's value is called after its variable
     if isinstance(value, Opaque) and name in frame.scope.types:
         return objects.typed(frame.scope.types[name], frame, value)
     return value
+
+
+def _writers(name: str, frame: Frame, later: bool) -> list[tuple[Frame, Sequence[ir.Step]]]:
+    """The other code that changes a variable in place: inner functions, and modules that import it."""
+    source, is_global = frame.source, frame.scope.kind == "module"
+    inner = source.changers.get(name, ()) if later or not is_global else ()
+    scopes = [(source, scope) for scope in inner if frame.scope.encloses(scope)]
+    if is_global and len(name) > 2 and not frame.world.in_setup:
+        others = references.changing(source, name, frame.world.context)
+        scopes += [
+            (other, scope) for other in others for scope in other.module.scopes if ir.changes(scope.flow.get(name, ()))
+        ]
+    return [(frame.world.frame(each, scope), scope.flow[name]) for each, scope in scopes]
 
 
 def assigned_from_within(name: str, frame: Frame) -> Lazy | None:
@@ -117,8 +129,8 @@ def read(steps: Sequence[ir.Step], at: int, until: int, frame: Frame, name: str,
         elif isinstance(step, ir.Loop | ir.Block) and inside:
             iteration = frame.iterations.get(step.start)
             carried = iteration.carried if iteration and iteration.name == name else current
-            if current and isinstance(step, ir.Loop) and not iteration and any(each.end > at for each in step.steps):
-                carried = evaluate.guarded(partial(_in_any_round, step, frame, name, current), name, step, frame)
+            if current and isinstance(step, ir.Loop) and not iteration and _writes_after(step, at):
+                carried = evaluate.guarded(partial(_in_any_round, step, at, frame, name, current), name, step, frame)
             current = read(step.steps, at, until, frame, name, carried)
         elif step.end <= until and not isinstance(step, ir.Block):
             current = _after(step, frame, name, current)
@@ -159,11 +171,15 @@ def _after_fork(fork: ir.Fork, frame: Frame, name: str, before: Lazy | None) -> 
     return (then if conditions.decide(test, frame) else otherwise).get()
 
 
-def _in_any_round(loop: ir.Loop, frame: Frame, name: str, before: Lazy) -> Value:
+def _writes_after(loop: ir.Loop, at: int) -> bool:
+    return any(each.end > at for each in (*ir.assignments(loop.steps), *ir.changes(loop.steps)))
+
+
+def _in_any_round(loop: ir.Loop, at: int, frame: Frame, name: str, before: Lazy) -> Value:
     """A variable at the top of a loop that writes it further down."""
     first, unknown = before.get(), Opaque(name, frame.where(loop), usually_empty=True)
     if isinstance(first, Items):
-        return with_more(first, unknown)
+        return changes.grown(first, unknown, [(frame, [step for step in ir.changes(loop.steps) if step.start > at])])
     if isinstance(first, Const) or static(first) == "":
         return unknown
     if isinstance(first, Text) and frame.choose((frame.source.path, loop.start, name), ("", "in a later round")):
@@ -199,7 +215,7 @@ def _after_loop(loop: ir.Loop, frame: Frame, name: str, before: Lazy | None) -> 
     label = (evaluate.name_of(loop.over, frame) if loop.over else "") or name
     added = Opaque(label, where, inputs=(Lazy(lambda: _added(first, after), label, where),) if after else ())
     if isinstance(first, Items):
-        return with_more(first, added)
+        return with_more(first, added) if _writes_after(loop, 0) else first
     if isinstance(first, Text) and any(_appends(step, name, frame) for step in ir.assignments(loop.steps)):
         return Text((*first.parts, Slot(label, added)))
     is_placeholder = before is not None and truth(first, python=True) is False and not is_none(first)

@@ -3,7 +3,7 @@
 import operator
 from functools import reduce
 
-from scanner.resolver import calls, conditions, evaluate, flow, formatting, text
+from scanner.resolver import calls, conditions, evaluate, files, flow, formatting, text
 from scanner.resolver.values import (
     Args,
     Const,
@@ -19,7 +19,6 @@ from scanner.resolver.values import (
     Where,
     is_none,
     ready,
-    static,
     truth,
     whole_number,
 )
@@ -85,7 +84,7 @@ def _arithmetic(op: str, operands: list[Lazy], where: Where) -> Value | None:
             return text.concatenate([ready(repeated, where)] * times, where)
         case "%", [Text() as template, _]:
             return formatting.percent(template, operands[1], where)
-        case "/", [FilePath(), *_] if None not in (segments := [static(value) for value in values]):
+        case "/", [FilePath(), *_] if None not in (segments := [files.path_text(value) for value in values]):
             return FilePath("/".join(map(str, segments)), where)
     return None
 

@@ -48,11 +48,20 @@ def symbol(source: Source, site: ir.CallSite, *, with_target: bool = False) -> s
     return ".".join(reversed(dict.fromkeys(telling)))
 
 
-def users(source: Source, word: str, context: Context, *, use: bytes = b"", of_method: bool = False) -> list[Source]:
+def users(
+    source: Source,
+    word: str,
+    context: Context,
+    *,
+    use: bytes = b"",
+    of_method: bool = False,
+    among: set[str] | None = None,
+) -> list[Source]:
     """The file itself, then the others that have the word, with `use` after it, and could have got it from there."""
     project = context.project
     pattern = re.compile(re.escape(word.encode()) + (use or rb"\b"))
     paths = [path for path in project.mentioning(word, like=source) if path != source.path]
+    paths = paths if among is None else [path for path in paths if path in among]
     project.snapshot.load(paths)
     paths = [path for path in paths if pattern.search(project.content(path) or b"")]
     # A method's object can arrive by any route, so only a name that is in use all over needs the imports' word.
@@ -61,6 +70,17 @@ def users(source: Source, word: str, context: Context, *, use: bytes = b"", of_m
         paths = [path for path in paths if _imports_from(path, source.path, None if of_method else holders, context)]
     project.parse(paths)
     return [source, *filter(None, map(project.source, paths))]
+
+
+def changing(source: Source, name: str, context: Context) -> list[Source]:
+    """The other files that import a module's list and add to it."""
+    key = "changing", source.path, name
+    if key not in context.memo:
+        importers = set(context.project.mentioning(stem_of_module(source.path), like=source)) - {source.path}
+        others = users(source, name, context, use=rb"\.(append|push|extend|insert)\(", among=importers)[1:]
+        context.memo[key] = [other for other in others if source.path in context.imports.targets(other.path)]
+    found: list[Source] = context.memo[key]
+    return found
 
 
 def _imports_from(path: str, target: str, holders: set[str] | None, context: Context) -> bool:

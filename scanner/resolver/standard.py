@@ -119,6 +119,13 @@ def _list(args: Args, frame: Frame) -> Value:
     return Items(evaluate.items_of(args.positional[0]) if args.positional else ())
 
 
+def _sorted(args: Args, frame: Frame) -> Value | None:
+    items = args.value(0)
+    if not isinstance(items, Items) or args.named or None in [static(item.get()) for item in items.items]:
+        return None
+    return Items(tuple(sorted(items.items, key=lambda item: static(item.get()) or "")))
+
+
 def _enumerate(args: Args, frame: Frame) -> Value | None:
     items, where = args.value(0), args.where
     if not isinstance(items, Items) or not items.complete:
@@ -209,7 +216,7 @@ def _string_template(template: Text, where: Where) -> Value:
 def _on_path(use: Callable[[FilePath, Frame], Value | None]) -> Implementation:
     def call(args: Args, frame: Frame) -> Value | None:
         given = args.value(0, "file")
-        path = static(given)
+        path = files.path_text(given) if not isinstance(given, Opaque) else None
         return (
             None if path is None else use(given if isinstance(given, FilePath) else FilePath(path, args.where), frame)
         )
@@ -262,6 +269,7 @@ FUNCTIONS = _table(
         "builtins.bool globalThis.Boolean": _boolean,
         "builtins.len": _length,
         "builtins.list builtins.tuple builtins.set builtins.frozenset globalThis.Array.from": _list,
+        "builtins.sorted": _sorted,
         "builtins.enumerate": _enumerate,
         "builtins.dict types.SimpleNamespace collections.OrderedDict": _dict,
         "globalThis.Map globalThis.Object.fromEntries": _dict,

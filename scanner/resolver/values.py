@@ -144,6 +144,7 @@ class Function(Struct, frozen=True):
     scope: ir.Scope
     outer: "Frame"
     receiver: "Value | None" = None
+    undecorated: bool = False  # as its own decorators see it
 
 
 class Class(Struct, frozen=True):
@@ -216,7 +217,13 @@ def spot_of(value: Value) -> Spot | None:
 
 
 def static(value: Value | None) -> str | None:
-    return value.static if isinstance(value, Text) else value.path if isinstance(value, FilePath) else None
+    return (
+        value.static
+        if isinstance(value, Text)
+        else value.path
+        if isinstance(value, FilePath) and "\ufffc" not in value.path
+        else None
+    )
 
 
 def is_none(value: Value) -> bool:

@@ -12,6 +12,7 @@ RECEIVERS = ("self", "this")
 MUTATORS = frozenset({"append", "extend", "insert", "update", "setdefault", "push", "unshift", "add", "set"})
 # `pool.submit(f, x)` is a call of `f(x)`. The number is where the function stands.
 _RUNS_AN_ARGUMENT = {"to_thread": 0, "run_in_threadpool": 0, "submit": 0, "add_task": 0, "run_in_executor": 1}
+_ONLY_LOOK = frozenset({"print", "log", "debug", "info", "warn", "warning", "error", "write", "json", "send"})
 
 Flow = dict[str, list[ir.Step]]
 Expressions = Mapping[str, Callable[["Builder", Node], ir.Expr]]
@@ -66,11 +67,23 @@ class Builder:
             return
         handler = self.statements.get(node.type)
         if handler is None:
-            self.expr(node)
+            if isinstance(lowered := self.expr(node), ir.Call):
+                self._note_passed(lowered)
             return
         self.depth += 1
         handler(self, node)
         self.depth -= 1
+
+    def _note_passed(self, call: ir.Call) -> None:
+        """A call whose result is dropped may be there to change what it is given."""
+        site = self.module.calls[call.site]
+        if site.name in _ONLY_LOOK or (site.name in MUTATORS and isinstance(site.callee, ir.Attr)):
+            return
+        for position, arg in enumerate(site.args[:4]):
+            name, path = _root_and_path(arg)
+            if name and not path:
+                given = call, ir.Const(call.start, call.end, position)
+                self.write(name, ir.Change(call.start, call.end, (), ir.PASSED, given))
 
     def write(self, name: str, step: ir.Step) -> None:
         self.flow.setdefault(name, []).append(step)
@@ -103,6 +116,9 @@ class Builder:
         position = _RUNS_AN_ARGUMENT.get(_last_name(callee), len(args))
         if position < len(args) and _last_name(args[position]):
             callee, args = args[position], args[position + 1 :]
+        if _last_name(callee) == "partial" and args and isinstance(args[0], ir.Attr):
+            later = None, ir.Op(node.start_byte, node.end_byte, "other", ())  # the arguments that are still to come
+            self.call(node, args[0], args[1:], (*kwargs, later))
         head = callee.of if isinstance(callee, ir.Index) else callee  # Agent[Context](...)
         name = _last_name(head)
         at = head.end - 1 if name else head.start

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 RETURN = "<return>"  # the name under which a function's returns are filed
+PASSED = "passed"  # the method of a `Change` that a function may make to its argument
 EXPORTS = "exports"  # JavaScript exports are filed as "exports.NAME", and `module.exports` itself as "exports"
 
 
@@ -146,7 +147,7 @@ def assignments(steps: Sequence[Step]) -> list[Set]:
 
 
 def changes(steps: Sequence[Step]) -> list[Change]:
-    return [step for step in _lasting(steps) if isinstance(step, Change)]
+    return [step for step in _lasting(steps) if isinstance(step, Change) and step.method != PASSED]
 
 
 class Guard(Record, frozen=True):

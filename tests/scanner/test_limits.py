@@ -178,3 +178,8 @@ def test_callers_past_the_limit_are_admitted_and_still_fingerprinted():
     before, after = scanned("One"), scanned("Two")
     assert "too_many_variants" in [notice.code for notice in before.limitations]
     assert before.variants[0].unknowns["variants"].source != after.variants[0].unknowns["variants"].source
+
+
+def test_an_unreadable_ignore_pattern_is_passed_over():
+    files = {".gitignore": "build\\\n!\nignored.py\n", "a.py": APP, "ignored.py": APP}
+    assert files_found(inventory_of(files)) == ["a.py"]
