@@ -1,7 +1,7 @@
 """A test case, ready to run."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 JUDGE = "judge"
 
@@ -10,6 +10,20 @@ JUDGE = "judge"
 class Expectation:
     kind: str  # a key of bench.assertions.ASSERTIONS, or JUDGE
     value: Any
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Literal["user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a generated case comes from. It has one `judge` expectation, its criterion."""
+
+    kind: Literal["ordinary", "edge", "adversarial"]
+    basis: str  # the words of the base's prompt, or the stated rule, that the criterion follows from
 
 
 @dataclass(frozen=True)
@@ -24,3 +38,8 @@ class Case:
     line: int = field(default=1, compare=False)
     rules: tuple[str, ...] = field(default=(), compare=False)  # its system's, judged after `expect`
     purpose: str = field(default="", compare=False)  # its system's, shown to the judge
+    turns: tuple[Turn, ...] = ()  # before `input`; the model answers a user's turn that no assistant's turn follows
+    tool_results: dict[str, str] = field(
+        default_factory=dict
+    )  # what each tool answers, by the name that the model sees
+    generated: Origin | None = field(default=None, compare=False)  # None if someone stated it

@@ -7,7 +7,7 @@ from bench.assertions import ASSERTIONS
 from bench.cases import JUDGE, Case
 from bench.client import ModelClient
 from bench.requests import Request, model_of, response_format
-from bench.results import Answer, NoEvidence
+from bench.results import Answer, NoEvidence, Sample
 from scanner.inventory import Variant
 
 JUDGE_PROMPT = """\
@@ -29,23 +29,33 @@ _RULING = {
 }
 
 
-async def grade(case: Case, answer: Answer, client: ModelClient, judge: Variant) -> str | None:
-    """The first expectation that the answer breaks, or None."""
-    for expectation in case.expect:
-        if expectation.kind != JUDGE and (broken := ASSERTIONS[expectation.kind].broken(expectation.value, answer)):
-            return broken
-    for rule in (*(each.value for each in case.expect if each.kind == JUDGE), *case.rules):
-        request = _judge_request(client.access.judge_model or model_of(judge), rule, case, answer)
-        ruling = read_ruling((await client.ask(request)).text) or read_ruling((await client.ask(request)).text)
-        if ruling is None:
-            raise NoEvidence(
-                f"The judge, {request.model.name}, twice gave no readable ruling. "
-                "Name a stronger one in PULLBENCH_JUDGE_MODEL."
-            )
-        passed, reason = ruling
+async def grade(case: Case, answer: Answer, client: ModelClient, judge: Variant) -> Sample:
+    """Every check is made, so that one which the base also breaks hides no other. Raises NoEvidence."""
+    broken = {
+        f"{expectation.kind} {number}": reason
+        for number, expectation in enumerate(case.expect)
+        if expectation.kind != JUDGE and (reason := ASSERTIONS[expectation.kind].broken(expectation.value, answer))
+    }
+    for rule in dict.fromkeys((*(each.value for each in case.expect if each.kind == JUDGE), *case.rules)):
+        try:
+            passed, reason = await _ruling(client, client.access.judge_model or model_of(judge), rule, case, answer)
+        except NoEvidence:
+            if broken:
+                break  # it has failed, whatever the judge would have said
+            raise
         if not passed:
-            return f'should follow the rule "{rule}" (the judge: {reason})'
-    return None
+            broken[rule] = f'should follow the rule "{rule}" (the judge: {reason})'
+    return Sample("fail" if broken else "pass", answer, "; and ".join(broken.values()), tuple(broken))
+
+
+async def _ruling(client: ModelClient, model: Model, rule: str, case: Case, answer: Answer) -> tuple[bool, str]:
+    request = _judge_request(model, rule, case, answer)
+    ruling = read_ruling((await client.ask(request)).text) or read_ruling((await client.ask(request)).text)
+    if ruling is None:
+        raise NoEvidence(
+            f"The judge, {model.name}, twice gave no readable ruling. Name a stronger one in PULLBENCH_JUDGE_MODEL."
+        )
+    return ruling
 
 
 def read_ruling(reply: str) -> tuple[bool, str] | None:
@@ -63,8 +73,14 @@ def _judge_request(model: Model, rule: str, case: Case, answer: Answer) -> Reque
     evidence = {
         "rule": rule,
         "purpose": case.purpose,
+        **(
+            {"earlier_turns": [{"role": turn.role, "content": turn.content} for turn in case.turns]}
+            if case.turns
+            else {}
+        ),
         "input": case.input,
         "variables": case.vars,
+        **({"tool_results": case.tool_results} if case.tool_results else {}),
         "answer": answer.text,
         "tool_calls": [{"name": call.name, "arguments": call.arguments} for call in answer.tool_calls],
     }

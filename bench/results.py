@@ -11,6 +11,7 @@ Outcome = Literal[
     "failed",  # is new or edited, so has to pass on the head, and fresh samples confirm that it does not
     "flaky",  # passes only sometimes, with no confirmed difference between the sides
     "already_failing",
+    "changed",  # a generated case that fails because the new prompt states a different rule; it does not block
     "missing",  # a sample that the decision needed could not be had
 ]
 BLOCKING: tuple[Outcome, ...] = ("regressed", "failed")
@@ -23,7 +24,9 @@ class ToolCall(Struct, frozen=True):
 
 class Answer(Struct, frozen=True):
     text: str
-    tool_calls: tuple[ToolCall, ...] = ()
+    tool_calls: tuple[ToolCall, ...] = ()  # of every step that led to the text, in order
+    latency_ms: float | None = None  # these two are the answer's own, over all its steps, as first measured
+    cost_usd: float | None = None
 
     def __str__(self) -> str:
         calls = (f"[calls {call.name}({call.arguments})]" for call in self.tool_calls)
@@ -34,6 +37,7 @@ class Sample(Struct, frozen=True):
     status: Literal["pass", "fail", "missing"]
     answer: Answer | None = None
     reason: str = ""  # the broken expectation, or why the sample is missing
+    broken: tuple[str, ...] = ()  # a key for each expectation or rule that it was seen to break
 
 
 class CaseResult(Struct, frozen=True):
@@ -45,6 +49,8 @@ class CaseResult(Struct, frozen=True):
     outcome: Outcome
     base: tuple[Sample, ...]  # in the order drawn; none where there is no base to compare with
     head: tuple[Sample, ...]
+    generated: bool = False
+    note: str = ""  # for "changed", the new prompt's words that make it so
 
 
 class NoEvidence(Exception):

@@ -31,10 +31,9 @@ class Bench:
         answer = None
         try:
             answer = await self.client.ask(build_request(variant, case))
-            broken = await grade(case, answer, self.client, judge)
+            return await grade(case, answer, self.client, judge)
         except NoEvidence as reason:
             return Sample("missing", answer, str(reason))
-        return Sample("fail", answer, broken) if broken else Sample("pass", answer)
 
     async def compare(
         self,
