@@ -1,11 +1,12 @@
 """Reads one library file: a system's purpose, rules, cases and overrides."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bench import overrides
 from bench.cases import JUDGE, Case, Expectation
 from bench.overrides import Overrides
-from bench.yaml_nodes import Node, read_yaml
+from bench.yaml_nodes import Node, read_yaml, write_yaml
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,17 @@ def read_library_file(path: str, content: bytes, *, for_bench: bool = True) -> L
     if for_bench:
         overrides.check_schemas(asked)
     return LibraryFile(path, fields["system"], fields.get("component"), purpose, rules, cases, asked)
+
+
+def library_yaml(selector: Sequence[str], cases: Iterable[Case]) -> str:
+    """A library file that reads back as these cases. `selector` is its `system` and `component` lines."""
+    return "\n".join([*selector, write_yaml({"cases": [_written(case) for case in cases]})])
+
+
+def _written(case: Case) -> dict[str, object]:
+    expect = [{each.kind: each.value} for each in case.expect]
+    fields = {"id": case.id, "input": case.input, "vars": case.vars or None, "expect": expect or None}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _listed(fields: dict[str, Node], name: str) -> list[Node]:

@@ -5,6 +5,7 @@ its parser is used.
 """
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -97,6 +98,27 @@ def read_yaml(file: str, content: bytes) -> Node:
     if len(documents) > 1:
         raise documents[1].error("a second YAML document starts here. Give it a file of its own.")
     return documents[0] if documents else Node("", file, 1, plain=True)
+
+
+def write_yaml(document: object) -> str:
+    """YAML in which every text reads back exactly, here and in other tools."""
+    return yaml.dump(document, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=math.inf)
+
+
+class _Writer(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        text = text.encode(errors="replace").decode()  # half a surrogate pair is no text, and no file can hold it
+        if text.isprintable() and text[:1].isalpha():
+            style = None  # PyYAML adds quotes where they are needed
+        else:
+            style = "|" if "\n" in text and text == text.strip() and text.replace("\n", "").isprintable() else '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Writer.add_representer(str, _Writer.represent_text)
 
 
 class _Reader:

@@ -20,6 +20,7 @@ class Suite:
     cases: dict[str, Case] = field(default_factory=dict)  # by id
     rules: dict[str, str] = field(default_factory=dict)  # these two lead to the file that states each
     purposes: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # for the report, such as assertions that could not be imported
 
 
 Suites = Mapping[str, Suite]  # by component id
