@@ -34,9 +34,21 @@ class Trial:
     base: list[Sample] = field(default_factory=list)
     head: list[Sample] = field(default_factory=list)
 
+    @property
+    def waived(self) -> frozenset[str]:
+        """Where the base already breaks some checks and the head breaks more, the sides are compared on the rest."""
+        if self.required or not (self.base and self.head):
+            return frozenset()
+        before = frozenset(self.base[0].broken)
+        return before if not before.issuperset(self.head[0].broken) else frozenset()
+
     def pair(self, index: int) -> tuple[str, str]:
-        base, head = (side[index].status if index < len(side) else "missing" for side in (self.base, self.head))
-        return base, head
+        def status(side: list[Sample]) -> str:
+            if index >= len(side):
+                return "missing"
+            return "pass" if side[index].broken and self.waived.issuperset(side[index].broken) else side[index].status
+
+        return status(self.base), status(self.head)
 
     @property
     def suspect(self) -> bool:

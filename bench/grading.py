@@ -23,7 +23,7 @@ Reply with one JSON object and nothing else: {"reason": "<one sentence>", "pass"
 
 _RULING = {
     "type": "object",
-    "properties": {"reason": {"type": "string", "maxLength": 300}, "pass": {"type": "boolean"}},
+    "properties": {"reason": {"type": "string", "minLength": 3, "maxLength": 300}, "pass": {"type": "boolean"}},
     "required": ["reason", "pass"],
     "additionalProperties": False,
 }
@@ -64,8 +64,8 @@ def read_ruling(reply: str) -> tuple[bool, str] | None:
         ruling = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
     except (ValueError, RecursionError):
         return None
-    passed = ruling.get("pass")
-    return (passed, str(ruling.get("reason", "no reason given"))) if isinstance(passed, bool) else None
+    passed, reason = ruling.get("pass"), ruling.get("reason")
+    return (passed, reason) if isinstance(passed, bool) and isinstance(reason, str) and reason.strip() else None
 
 
 def _judge_request(model: Model, rule: str, case: Case, answer: Answer) -> Request:

@@ -86,3 +86,14 @@ async def test_noise_rarely_goes_red_and_harm_usually_does(head, least, most):
 
     runs = [await compare([Trial() for _ in BASE], sampler) for _ in range(1000)]
     assert least <= sum(bool(set(outcomes) & set(BLOCKING)) for outcomes in runs) / len(runs) <= most
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "outcome"),
+    [("a", "ab", "regressed"), ("a", "b", "regressed"), ("ab", "a", "already_failing"), ("a", "a", "already_failing")],
+)
+async def test_a_check_that_the_base_breaks_too_hides_no_other(base, head, outcome):
+    async def sampler(wanted):
+        return [Sample("fail", broken=tuple({"base": base, "head": head}[side])) for _, side in wanted]
+
+    assert await compare([Trial()], sampler) == [outcome]

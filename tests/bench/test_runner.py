@@ -124,7 +124,7 @@ async def test_the_judge_is_the_bases_model_and_sees_the_answer_as_data(model_se
 
 async def test_an_unreadable_judge_is_asked_once_more_and_is_never_a_grade(model_server):
     environ = model_server.environ | {"PULLBENCH_JUDGE_MODEL": "gpt-4.1"}
-    model_server.script("A", "Fine.", '{"pass": true}', "A", "Fine.", '{"pass": "yes"}')
+    model_server.script("A", "Fine.", '{"reason": "Fine.", "pass": true}', "A", "Fine.", '{"pass": "yes"}')
     assert [(await sample(environ, case(judge="Is polite."))).status for _ in range(2)] == ["pass", "missing"]
     assert [request["model"] for request in model_server.requests] == ["gpt-4o-mini", "gpt-4.1", "gpt-4.1"] * 2
 

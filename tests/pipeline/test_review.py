@@ -260,7 +260,8 @@ async def test_a_new_rule_that_neither_side_follows_does_not_hide_a_regression(c
 
 
 async def test_a_new_rule_does_not_make_a_case_that_already_failed_block(check, model_server):
-    model_server.answer = lambda request: '{"pass": true}' if '"rule"' in request.user else "granted"
+    ruling = '{"reason": "Fine.", "pass": true}'
+    model_server.answer = lambda request: ruling if '"rule"' in request.user else "granted"
     report = await check(HARMLESS | {CASES: LIBRARY + "rules: [Be gentle.]\n"})
     assert (report.verdict, outcomes(report)["late"]) == ("passed", "already_failing")
 
