@@ -5,12 +5,21 @@ from typing import Literal
 
 from msgspec import Struct
 
+from bench.cases import Expectation, Origin, Turn
 from bench.results import CaseResult, Outcome
 
-Verdict = Literal["unchanged", "passed", "improved", "regressed", "incomplete"]
+Verdict = Literal["unchanged", "passed", "improved", "accepted", "regressed", "failed", "incomplete"]
 Change = Literal["changed", "added", "removed", "library"]  # "library": only the cases or rules changed
-Action = Literal["added", "changed", "removed"]
-_EXIT_CODES: dict[Verdict, int] = {"unchanged": 0, "passed": 0, "improved": 0, "regressed": 1, "incomplete": 3}
+Action = Literal["added", "changed", "removed", "disabled"]
+_EXIT_CODES: dict[Verdict, int] = {
+    "unchanged": 0,
+    "passed": 0,
+    "improved": 0,
+    "accepted": 0,
+    "regressed": 1,
+    "failed": 1,  # in place of "regressed", where there is no base
+    "incomplete": 3,
+}
 
 
 class Edit(Struct, frozen=True):
@@ -60,16 +69,91 @@ class LibraryChange(Struct, frozen=True, order=True):
     file: str
 
 
+class Quality(Struct, frozen=True):
+    """The share of cases whose first answer passed, and its 95% interval."""
+
+    passed: int
+    missing: int  # these count as not passed in `rate` and `low`, and as passed in `high`
+    cases: int
+    rate: float
+    low: float
+    high: float
+
+
+class Figures(Struct, frozen=True):
+    """One side of one system. None is unknown."""
+
+    quality: Quality
+    cost_per_1000_usd: float | None
+    median_latency_ms: float | None
+
+
+class SystemReport(Struct, frozen=True):
+    id: str
+    name: str
+    base: Figures | None  # None if no case ran on a base
+    head: Figures  # over the same cases as `base`, if there is one
+    unpaired: Figures | None  # the head on its other cases, such as those of a new prompt
+    fewest_cases: int  # with a result, on any one of its prompts that was run
+    blind_share: float  # a fault in a smaller share of the inputs may well meet none of those cases
+
+
+class FrozenCase(Struct, frozen=True):
+    id: str
+    file: str
+    line: int
+    input: str | None
+    vars: dict[str, str]
+    turns: tuple[Turn, ...]
+    tool_results: dict[str, str]
+    expect: tuple[Expectation, ...]
+    rules: tuple[str, ...]
+    purpose: str
+    generated: Origin | None
+
+
+class FrozenSuite(Struct, frozen=True):
+    """What one variant of a component was benched with. Models are as called, after any mapping."""
+
+    component_id: str
+    variant: str
+    base_request: str | None  # a digest of the prompt, model, parameters, tools and schema
+    head_request: str
+    base_model: str | None
+    head_model: str | None
+    judge_model: str | None  # None if every check was made in code
+    cases: tuple[FrozenCase, ...]
+    left_out: tuple[str, ...]  # the ids of the cases that lack a sample because the budget ran out
+
+
+class Manifest(Struct, frozen=True):
+    base: str | None
+    head: str | None
+    max_calls: int
+    budget_usd: float
+    suites: tuple[FrozenSuite, ...]
+
+
+class Acceptance(Struct, frozen=True):
+    who: str  # a GitHub login
+    how: str  # ends "accepted by WHO with ...", such as "the button on the check"
+
+
 class Report(Struct, frozen=True):
     verdict: Verdict
-    base: str | None  # commit ids; None for the working tree
-    head: str | None
+    base: str | None  # a commit id; None if nothing is compared, as in `pullbench bench`
+    head: str | None  # None for the working tree
     components: tuple[ComponentReport, ...] = ()
     gaps: tuple[Gap, ...] = ()  # those that belong to no component
     library_changes: tuple[LibraryChange, ...] = ()
     notes: tuple[str, ...] = ()  # worth knowing, and no part of the verdict
     calls: int = 0
     cost_usd: float | None = 0.0  # None if the price of any call is unknown
+    subject: str = ""  # a digest of exactly what was judged; an acceptance holds for this alone
+    acceptance: Acceptance | None = None
+    systems: tuple[SystemReport, ...] = ()  # these three are filled in by pipeline.manifest.finish
+    stand_ins: tuple[str, ...] = ()  # a sentence for each model that answered in place of the code's
+    manifest: Manifest | None = None
 
     @property
     def exit_code(self) -> int:
