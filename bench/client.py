@@ -40,6 +40,7 @@ class ModelClient:
         """Raises NoEvidence."""
         if refusal := self.access.refusal(request.model):
             raise NoEvidence(refusal)
+        request = Request(self.access.serving(request.model), request.body)
         async with self._slots:
             # Requests go singly until the model has answered, so a bad key costs one call and not a burst.
             if request.model not in self._answered:

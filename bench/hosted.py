@@ -79,10 +79,10 @@ class HostedTransport:
 
     @property
     def _check_url(self) -> str:
-        return "" if self._endpoint.url == self._provider.default_url else f" (check {self._provider.url_variable})"
+        return "" if self._endpoint.url == self._provider.default_url else f" (check {self._endpoint.url_variable})"
 
     def _failure(self, error: openai.APIStatusError, model: str) -> Exception:
-        status, name, key = error.status_code, self._name, self._provider.key_variable
+        status, name, key = error.status_code, self._name, self._endpoint.key_variable
         # Providers quote a refused key back, whole or in part, so their words are not passed on here.
         if status == 401:
             return Fatal(f"{name} refused the key. Set {key} to a valid one.", whole_provider=True)

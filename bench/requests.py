@@ -33,18 +33,16 @@ class Slots:
 
 
 def model_of(variant: Variant) -> Model:
-    """Raises NoEvidence unless the model is known and is reached at its provider's own address."""
-    if variant.endpoint:
-        # The URL is left out because it can hold a password.
-        raise NoEvidence(
-            "The code names its own endpoint, and Pullbench sends nothing to an address that a repository chooses. "
-            "Let the client take its address from the environment, as with OPENAI_BASE_URL, or put `ignore: true` "
-            "in a library file for this prompt on the target branch."
-        )
+    """The model that the code names. ModelAccess says whether it can be called, and what may judge it."""
     name = variant.model or (None if "model" in variant.unknowns else variant.default_model)
     if not name or not variant.provider:
         raise NoEvidence("The model could not be read from the code. Supply it with `model` in a library file.")
-    return Model(variant.provider, name)
+    return Model(variant.provider, name, variant.endpoint)
+
+
+def output_limit(parameters: dict[str, Any]) -> int | None:
+    limit = parameters.get("max_completion_tokens") or parameters.get("max_tokens")
+    return limit if isinstance(limit, int) and limit > 0 else None
 
 
 def check_sendable(variant: Variant) -> Model:

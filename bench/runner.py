@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from bench import comparison
 from bench.access import ModelAccess
 from bench.budget import Budget
+from bench.cache import SampleCache
 from bench.cases import Case
 from bench.client import ModelClient
 from bench.grading import grade
@@ -77,6 +78,6 @@ class Bench:
 
 
 @asynccontextmanager
-async def open_bench(access: ModelAccess, budget: Budget) -> AsyncIterator[Bench]:
+async def open_bench(access: ModelAccess, budget: Budget, cache: SampleCache | None = None) -> AsyncIterator[Bench]:
     async with aclosing(ModelClient(access, budget)) as client:
         yield Bench(client)

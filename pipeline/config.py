@@ -1,7 +1,8 @@
 """The .pullbench folder, and the repository's settings in it."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from scanner.errors import InputError
@@ -14,18 +15,21 @@ FOLDER = ".pullbench"
 CONFIG_FILES = (f"{FOLDER}/config.yaml", f"{FOLDER}/config.yml")
 MAX_BYTES = 2_000_000  # of all the YAML in the folder
 
+_MAX_GENERATED = 200
 _MAX_PATTERNS = 200
 _MAX_STARS = 4
 
 
 @dataclass(frozen=True)
 class RepositorySettings:
+    generated_cases: int = 20
     budget_usd: float = 1.0
     max_calls: int = 2000
     fixes: Literal["auto", "button", "off"] = "auto"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     tests: bool = False
+    models: Mapping[str, str] = field(default_factory=dict)  # the stand-in for each model that has one
 
 
 def yaml_files(tree: Tree) -> list[str]:
@@ -69,6 +73,23 @@ def _max_calls(node: "Node") -> int:
     return int(count)
 
 
+def _generated_cases(node: "Node") -> int:
+    count = node.text("`generated_cases`").strip()
+    if not re.fullmatch(r"[0-9]{1,9}", count) or int(count) > _MAX_GENERATED:
+        raise node.error(f"`generated_cases` must be a whole number from 0 to {_MAX_GENERATED}.")
+    return int(count)
+
+
+def _models(node: "Node") -> dict[str, str]:
+    models = {}
+    for name, value in node.fields("`models`").items():
+        stand_in = value.text("a stand-in").strip()
+        if not re.fullmatch(r"\w[\w.:/@+-]{0,199}", stand_in) or "://" in stand_in:
+            raise value.error("a stand-in must be a model's name, such as openai:gpt-4o-mini, and never an address.")
+        models[name.strip()] = stand_in
+    return models
+
+
 def _fixes(node: "Node") -> str:
     if (choice := node.text("`fixes`").strip().lower()) not in ("auto", "button", "off"):
         raise node.error("`fixes` must be auto, button or off.")
@@ -95,6 +116,8 @@ def _patterns(node: "Node") -> tuple[str, ...]:
 
 
 _READERS: dict[str, Any] = {
+    "generated_cases": _generated_cases,
+    "models": _models,
     "budget_usd": _budget_usd,
     "max_calls": _max_calls,
     "fixes": _fixes,
