@@ -34,7 +34,7 @@ def _suite(benched: "Benched", access: ModelAccess) -> FrozenSuite:
     judge = str(access.judge_model) if access.judge_model else _model(base or head, access)
     return FrozenSuite(
         benched.component.id,
-        head.label,
+        head.label if len(benched.component.variants) > 1 else "",
         _digest(base) if base else None,
         _digest(head),
         _model(base, access) if base else None,

@@ -159,5 +159,14 @@ class Report(Struct, frozen=True):
     def exit_code(self) -> int:
         return _EXIT_CODES[self.verdict]
 
+    @property
+    def compared(self) -> bool:
+        return self.base is not None
+
+    def as_run(self, part: ComponentReport, result: CaseResult) -> FrozenCase | None:
+        suites = self.manifest.suites if self.manifest else ()
+        own = (suite for suite in suites if (suite.component_id, suite.variant) == (part.component_id, part.variant))
+        return next((case for suite in own for case in suite.cases if case.id == result.id), None)
+
     def cases(self, *outcomes: Outcome) -> Iterator[tuple[ComponentReport, CaseResult]]:
         return ((part, case) for part in self.components for case in part.cases if case.outcome in outcomes)

@@ -82,9 +82,13 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """List the AI systems. Needs no key and no network, and runs none of the code."""
-    from pullbench.scan import run_scan
+    from pipeline.price_list import loading_prices
 
-    run_scan(path, previous, read_settings(os.environ).cache, as_json=as_json, bom=cyclonedx)
+    cache = read_settings(os.environ).cache
+    with loading_prices(cache) as prices:  # first, so that they load while the scanner does
+        from pullbench.scan import run_scan
+
+        run_scan(path, previous, cache, prices, as_json=as_json, bom=cyclonedx)
 
 
 @app.command()

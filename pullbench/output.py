@@ -37,7 +37,10 @@ def show(*views: "RenderableType") -> None:
     with console.capture() as capture:
         for view in views:
             console.print(view, crop=False)
-    write(capture.get().encode(console.encoding, errors="replace"))
+    text = capture.get()
+    if not sys.stdout.isatty():
+        text = "\n".join(line.rstrip(" ") for line in text.split("\n"))  # rich pads lines to the width
+    write(text.encode(console.encoding, errors="replace"))
 
 
 @contextmanager
@@ -47,7 +50,13 @@ def progress_display() -> Iterator[Callable[[str, int, int], None]]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
     console, seen = Console(stderr=True), set()
-    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    columns = (
+        SpinnerColumn(),
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
     bar = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     task = bar.add_task("Starting", total=1)
 

@@ -1,10 +1,11 @@
 """What `check --json` and `scan --json` print."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 
+from pipeline.findings import Finding
 from pipeline.needs import Remedy
 from pipeline.render.wording import headline
 from pipeline.report import Report
@@ -16,9 +17,9 @@ def report_document(report: Report) -> dict[str, Any]:
     return {"schema_version": 1, "verdict": report.verdict, "headline": headline(report), **msgspec.to_builtins(report)}
 
 
-def scan_document(inventory: Inventory, remedies: Mapping[str, Remedy]) -> dict[str, Any]:
+def scan_document(inventory: Inventory, remedies: Mapping[str, Remedy], findings: Iterable[Finding]) -> dict[str, Any]:
     document = inventory_document(inventory)
     for component in (each for system in document["systems"] for each in system["components"]):
         remedy = remedies.get(component["id"])
         component["suggestion"] = remedy._asdict() if remedy else None
-    return document
+    return document | {"findings": [finding._asdict() for finding in findings]}

@@ -2,33 +2,37 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from pipeline.findings import Finding
 from pipeline.needs import Remedy
-from pipeline.render import outline, wording
+from pipeline.render import figures, outline, wording
 from pipeline.render.folding import folded
-from pipeline.render.inert import block, code, escape
+from pipeline.render.inert import block, code, escape, one_line
 from pipeline.render.wording import place
 from pipeline.report import ComponentReport, Gap, Report
 from scanner.inventory import Inventory
 
 _MOST_CASES = 10  # in full, for one component
 _MOST_ITEMS = 10
+_MOST_ROWS = 40
 _CUT = "_The rest did not fit. `--json` on the command line prints everything._"
 
 
 def report_title(report: Report) -> str:
-    return wording.headline(report)
+    return one_line(wording.headline(report))
 
 
 def report_summary(report: Report, most_bytes: int) -> str:
-    return _fit(_report_blocks(report), most_bytes, last=wording.spend(report))
+    return _fit(_report_blocks(report), most_bytes, last=figures.spend(report))
 
 
 def inventory_title(inventory: Inventory) -> str:
     return outline.headline(inventory)
 
 
-def inventory_summary(inventory: Inventory, remedies: Mapping[str, Remedy], most_bytes: int) -> str:
-    return _fit(_inventory_blocks(inventory, remedies), most_bytes, last=outline.NOT_RUN)
+def inventory_summary(
+    inventory: Inventory, remedies: Mapping[str, Remedy], most_bytes: int, findings: Iterable[Finding] = ()
+) -> str:
+    return _fit(_inventory_blocks(inventory, remedies, findings), most_bytes, last=outline.NOT_RUN)
 
 
 def _fit(blocks: Iterable[str], most_bytes: int, last: str = "") -> str:
@@ -45,20 +49,25 @@ def _fit(blocks: Iterable[str], most_bytes: int, last: str = "") -> str:
 
 
 def _report_blocks(report: Report) -> Iterator[str]:
-    yield f"**{wording.headline(report)}**"
+    yield f"**{escape(wording.headline(report))}**"
+    yield from map(escape, figures.acceptance(report))
+    yield from _figures(report)
+    yield from map(escape, report.stand_ins)
     report = folded(report)
     for part in report.components:
         if wording.blocking(part):
-            yield from _regressions(part)
+            yield from _regressions(part, report)
     gaps = [(part, wording.untested(part)) for part in report.components]
-    if report.gaps or any(each for _, each in gaps):
+    blind_spots = list(figures.blind_spots(report))
+    if report.gaps or blind_spots or any(each for _, each in gaps):
         yield "### Not tested"
         for part, each in gaps:
             yield from _gaps(each, part)
         yield from _gaps(list(report.gaps), None)
+        yield from map(escape, blind_spots)
     if report.components:
-        yield "### What changed"
-        yield from map(_standing, report.components)
+        yield "### What changed" if report.compared else "### Prompts"
+        yield from (_standing(part, report) for part in report.components)
     if report.library_changes:
         yield "### Library"
         changes = sorted(report.library_changes, key=lambda change: change.action == "added")
@@ -70,14 +79,22 @@ def _report_blocks(report: Report) -> Iterator[str]:
     yield from map(escape, report.notes)
 
 
-def _regressions(part: ComponentReport) -> Iterator[str]:
+def _figures(report: Report) -> Iterator[str]:
+    if rows := list(figures.rows(report)):
+        cells = ([escape(cell, 60) for cell in row] for row in rows[:_MOST_ROWS])
+        table = figures.COLUMNS, ("---", "---", "---", "--:", "--:"), *cells
+        yield "\n".join(f"| {' | '.join(row if report.compared else (row[0], *row[2:]))} |" for row in table)
+        yield from _more(len(rows) - _MOST_ROWS, "row")
+
+
+def _regressions(part: ComponentReport, report: Report) -> Iterator[str]:
     yield f"### {code(part.title)} at {code(place(part.file, part.line))}"
     cases = wording.blocking(part)
     for edit in part.edits[:_MOST_ITEMS]:
         yield f"{code(place(edit.file, edit.line))}\n{block(wording.diff(edit), 'diff')}"
     yield from _more(len(part.edits) - _MOST_ITEMS, "edit")
     for case in cases[:_MOST_CASES]:
-        exhibits = (f"{label}:\n{block(text)}" for label, text in wording.exhibits(case))
+        exhibits = (f"{label}:\n{block(text)}" for label, text in wording.exhibits(case, report.as_run(part, case)))
         heading = f"#### {code(case.id)} {case.outcome} ({wording.tally(case)})"
         yield "\n\n".join((heading, escape(wording.broken(case)), *exhibits))
     if rest := cases[_MOST_CASES:]:
@@ -92,11 +109,12 @@ def _gaps(gaps: list[Gap], part: ComponentReport | None) -> Iterator[str]:
     yield from _more(len(gaps) - _MOST_ITEMS, "reason")
 
 
-def _standing(part: ComponentReport) -> str:
-    lines = [f"- {code(part.title)} at {code(place(part.file, part.line))}: {escape(wording.standing(part))}"]
-    for outcome, label in wording.NOT_BLOCKING.items():
+def _standing(part: ComponentReport, report: Report) -> str:
+    lines = [f"- {code(part.title)} at {code(place(part.file, part.line))}: {escape(wording.standing(part, report))}"]
+    for outcome, label in wording.not_blocking(report).items():
         if cases := [f"{code(case.id)} ({wording.tally(case)})" for case in part.cases if case.outcome == outcome]:
             lines.append(f"  - {label}: {wording.listed(cases, _MOST_ITEMS)}")
+    lines += [f"  - The prompt now says: {code(words)}" for words in wording.restated(part)[:_MOST_ITEMS]]
     lines += [f"  - Limitation: {escape(limitation)}" for limitation in part.limitations[:_MOST_ITEMS]]
     return "\n".join(lines)
 
@@ -105,7 +123,9 @@ def _more(number: int, noun: str) -> list[str]:
     return [f"And {wording.count(number, f'more {noun}')}."] if number > 0 else []
 
 
-def _inventory_blocks(inventory: Inventory, remedies: Mapping[str, Remedy]) -> Iterator[str]:
+def _inventory_blocks(
+    inventory: Inventory, remedies: Mapping[str, Remedy], findings: Iterable[Finding]
+) -> Iterator[str]:
     yield f"**{outline.headline(inventory)}**"
     if not inventory.systems:
         yield outline.NO_SYSTEMS
@@ -123,6 +143,9 @@ def _inventory_blocks(inventory: Inventory, remedies: Mapping[str, Remedy]) -> I
     if absent := list(outline.absent(inventory)):
         yield "### Not listed above"
         yield from (f"- {row.label}: {escape(row.text)} {code(row.where)}" for row in absent)
+    for heading, remarks in outline.grouped(findings):
+        yield f"### {heading}"
+        yield "\n".join(f"- {_remark(remark)}" for remark in remarks)
     if remedies:
         yield "### What the code leaves open"
     for remedy in remedies.values():

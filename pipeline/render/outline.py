@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bench.access import LOCAL, PROVIDERS
+from pipeline.findings import Code, Finding
 from pipeline.needs import BLOCKING_CODES
 from pipeline.render.wording import count, listed, place
 from scanner.inventory import Component, Inventory, Notice, System, Variant
@@ -18,6 +19,14 @@ NO_SYSTEMS = (
 NOT_RUN = "Read from the source: no code was run, and no model was called."
 _MOST_PROMPTS = 4
 _DEEPEST = 4
+_MOST_FINDINGS = 10  # of one kind
+_FINDINGS: dict[Code, str] = {
+    "missing_inputs": "Missing inputs",
+    "no_cases": "Prompts with no cases",
+    "untested_tools": "Untested tools",
+    "lower_priced_models": "Lower-priced models (for a million tokens; untested, and possibly retired)",
+    "unknown_price": "Unknown prices",
+}
 _CALLABLE = (*PROVIDERS, LOCAL)
 
 
@@ -162,6 +171,19 @@ def absent(inventory: Inventory) -> Iterator[Row]:
     shown = {component.id for _, component in inventory.components()}
     for component in (each for system in inventory.as_scanned for each in system.components if each.id not in shown):
         yield Row("Ignored", component.title, place(component.file, component.line))
+
+
+def grouped(findings: Iterable[Finding]) -> Iterator[tuple[str, list[Remark]]]:
+    """Under a heading for each kind. What several prompts have in common is said once."""
+    alike: defaultdict[Code, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for each in findings:
+        alike[each.code][each.message].append(f"{each.title} ({place(each.file, each.line)})")
+    for code, heading in _FINDINGS.items():
+        remarks = [Remark(message, listed(titles), False) for message, titles in alike[code].items()]
+        if rest := remarks[_MOST_FINDINGS:]:
+            remarks[_MOST_FINDINGS:] = [Remark(f"And {len(rest)} more, which --json lists.", "", False)]
+        if remarks:
+            yield heading, remarks
 
 
 def next_steps(inventory: Inventory) -> Iterator[str]:

@@ -7,38 +7,56 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from pipeline.render import wording
-from pipeline.render.folding import folded
+from pipeline.render import figures, wording
 from pipeline.render.inert import one_line, plain
 from pipeline.render.wording import place
 from pipeline.report import ComponentReport, Gap, Report
 
-_COLOURS = {"regressed": "red", "incomplete": "yellow", "Base": "green", "Head": "red"}
+_VERDICT_COLOURS = {"regressed": "red", "failed": "red", "incomplete": "yellow", "accepted": "yellow"}
+_COLOURS = {"Base": "green", "Head": "red", "Answer": "red"}
 _MOST_CASES = 10  # in full, for one component
 _MOST_GAPS = 10
 
 
 def report_view(report: Report) -> RenderableType:
-    rows: list[RenderableType] = [Text(wording.headline(report), f"bold {_COLOURS.get(report.verdict, 'green')}")]
-    for part in sorted(
-        folded(report).components, key=lambda part: (not wording.blocking(part), not wording.untested(part))
-    ):
-        heading = line((part.title, "bold"), (place(part.file, part.line), "cyan"), (wording.standing(part), ""))
-        rows += [
-            Text(),
-            heading,
-            *(Padding.indent(row, 2) for row in _details(part)),
-            *_gaps(wording.untested(part), 2),
-        ]
-    closing = [
-        *_gaps(report.gaps, 0),
-        *(
-            line((f"{wording.library_change(c)} {repr(c.name[:200]) if c.name else ''}", ""), (c.file, "cyan"))
-            for c in report.library_changes
-        ),
-        *(line((note, "yellow")) for note in report.notes),
-    ]
-    return Group(*rows, Text(), *closing, Text(wording.spend(report), "dim"))
+    verdict = line((wording.headline(report), f"bold {_VERDICT_COLOURS.get(report.verdict, 'green')}"))
+    return sections(
+        [verdict, *(line((sentence, "")) for sentence in figures.acceptance(report))],
+        [*_figures(report), *(line((sentence, "yellow")) for sentence in report.stand_ins)],
+        *([*_component(part, report)] for part in wording.by_urgency(report)),
+        [
+            *_gaps(report.gaps, 0),
+            *(
+                line((f"{wording.library_change(c)} {repr(c.name[:200]) if c.name else ''}", ""), (c.file, "cyan"))
+                for c in report.library_changes
+            ),
+            *(line((note, "yellow")) for note in report.notes),
+            *(line((sentence, "dim")) for sentence in figures.blind_spots(report)),
+            Text(figures.spend(report), "dim"),
+        ],
+    )
+
+
+def sections(*parts: Sequence[RenderableType]) -> RenderableType:
+    """With an empty line between those that hold anything."""
+    return Group(*[row for part in parts if part for row in (Text(), *part)][1:])
+
+
+def _figures(report: Report) -> Iterator[RenderableType]:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    shown = [index for index, column in enumerate(figures.COLUMNS) if column or report.compared]
+    for index in shown:
+        table.add_column(figures.COLUMNS[index], overflow="fold", justify="right" if index > 2 else "left")
+    for row in figures.rows(report):
+        table.add_row(*(Text(one_line(row[index], 60), "" if index else "bold") for index in shown))
+    if table.rows:
+        yield table
+
+
+def _component(part: ComponentReport, report: Report) -> Iterator[RenderableType]:
+    yield line((part.title, "bold"), (place(part.file, part.line), "cyan"), (wording.standing(part, report), ""))
+    yield from (Padding.indent(row, 2) for row in _details(part, report))
+    yield from _gaps(wording.untested(part), 2)
 
 
 def line(*pieces: tuple[str, str]) -> Text:
@@ -52,7 +70,7 @@ def _table() -> Table:
     return table
 
 
-def _details(part: ComponentReport) -> Iterator[RenderableType]:
+def _details(part: ComponentReport, report: Report) -> Iterator[RenderableType]:
     cases = wording.blocking(part)
     if cases and part.edits:
         edits = _table()
@@ -66,15 +84,24 @@ def _details(part: ComponentReport) -> Iterator[RenderableType]:
         yield Text(" ")  # padding drops an empty line
         yield line((f"✗ {case.id}", "bold red"), (f"{case.outcome}: {wording.tally(case)}", ""))
         exhibits = _table()
-        for label, text in wording.exhibits(case):
+        for label, text in wording.exhibits(case, report.as_run(part, case)):
             exhibits.add_row(Text(label), Text(plain(text, 1000), _COLOURS.get(label, "")))
         exhibits.add_row(Text("Why"), line((wording.broken(case), "")))
         yield Padding.indent(exhibits, 2)
-    if rest := cases[_MOST_CASES:]:
+    others = list(_others(part, report))
+    if cases and others:
+        yield Text(" ")
+    yield from others
+
+
+def _others(part: ComponentReport, report: Report) -> Iterator[RenderableType]:
+    if rest := wording.blocking(part)[_MOST_CASES:]:
         yield line(("Also", "bold red"), (wording.listed([case.id for case in rest], 50), ""))
-    for outcome, label in wording.NOT_BLOCKING.items():
+    for outcome, label in wording.not_blocking(report).items():
         if names := [f"{case.id} ({wording.tally(case)})" for case in part.cases if case.outcome == outcome]:
             yield line((f"{label}:", "bold"), (wording.listed(names, _MOST_CASES), ""))
+    for words in wording.restated(part)[:_MOST_CASES]:
+        yield line(("The prompt now says:", "bold"), (f"“{words}”", ""))
     yield from (line((f"Limitation: {limitation}", "dim")) for limitation in part.limitations)
 
 

@@ -1,38 +1,39 @@
 """A scan for a rich Console. Every string goes in as a Text, so that rich reads no markup in it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from pipeline.findings import Finding
 from pipeline.needs import Remedy
 from pipeline.render import outline
 from pipeline.render.inert import one_line
 from pipeline.render.outline import Entry, Outline, Remark
-from pipeline.render.terminal import line, pasteable
+from pipeline.render.terminal import line, pasteable, sections
 from pipeline.render.wording import place
 from scanner.inventory import Inventory, System
 
 _LABEL_WIDTH = len("variables")
 
 
-def inventory_view(inventory: Inventory, remedies: Mapping[str, Remedy]) -> RenderableType:
+def inventory_view(inventory: Inventory, remedies: Mapping[str, Remedy], findings: Iterable[Finding]) -> RenderableType:
     whole = Outline(inventory)
-    sections: list[Sequence[RenderableType]] = [
+    return sections(
         [Text(outline.headline(inventory), "bold"), Text(outline.NOT_RUN, "dim")],
         [] if inventory.systems else [Text(outline.NO_SYSTEMS)],
         *([_system(system, whole)] for system in inventory.systems),
         [*_notes(whole.notes)],
         [line((f"{row.label}:", "dim"), (row.text, ""), (row.where, "cyan")) for row in outline.absent(inventory)],
         [line(("Warning:", "yellow"), (place(w.file, w.line), "cyan"), (w.message, "")) for w in inventory.warnings],
+        *([*_findings(heading, remarks)] for heading, remarks in outline.grouped(findings)),
         [Text("To supply what the code leaves open, save these and fill them in:", "bold")] if remedies else [],
         *([line((f"# {each.path}", "cyan")), pasteable(each.yaml)] for each in remedies.values()),
         [line((step, "")) for step in outline.next_steps(inventory)],
-    ]
-    rows = [row for section in sections if section for row in (Text(), *section)]
-    return Group(*rows[1:])
+    )
 
 
 def _system(system: System, whole: Outline) -> Tree:
@@ -72,6 +73,14 @@ def _grid(label_width: int) -> Table:
 
 def _remark(remark: Remark) -> Text:
     return line((remark.message, "yellow" if remark.blocking else ""), (remark.where, "cyan"))
+
+
+def _findings(heading: str, remarks: list[Remark]) -> Iterator[RenderableType]:
+    yield Text(heading, "bold")
+    for remark in remarks:
+        if remark.where:
+            yield Padding.indent(line((remark.where, "cyan")), 2)
+        yield Padding.indent(line((remark.message, "")), 4)
 
 
 def _notes(notes: list[Remark]) -> Iterator[RenderableType]:

@@ -3,11 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from bench.comparison import Trial
 from bench.results import BLOCKING, CaseResult, Outcome, Sample
 from pipeline.render.folding import folded
-from pipeline.report import ComponentReport, Edit, Gap, LibraryChange, Report
+from pipeline.report import ComponentReport, Edit, FrozenCase, Gap, LibraryChange, Report
 
-NOT_BLOCKING: dict[Outcome, str] = {"improved": "Improved", "flaky": "Flaky", "already_failing": "Already failing"}
+_NOT_BLOCKING: dict[Outcome, str] = {
+    "improved": "Improved",
+    "changed": "Changed behaviour",
+    "flaky": "Flaky",
+    "already_failing": "Already failing",
+}
 _CHANGES = {"changed": "changed", "added": "new", "removed": "removed", "library": "new cases or rules"}
 
 
@@ -16,17 +22,31 @@ def count(number: int, noun: str) -> str:
 
 
 def headline(report: Report) -> str:
-    """The verdict in one line. It holds counts alone, never a repository's text."""
+    """The verdict in one line. It holds counts and who accepted it, never a repository's text."""
+    report = folded(report)
     changes = Counter((c.action, c.kind) for c in report.library_changes)
     clauses = [_clause(action, kind, number) for (action, kind), number in sorted(changes.items(), reverse=True)]
-    library = f" This change {' and '.join(filter(None, clauses))}." if any(clauses) else ""
-    return f"{report.verdict.capitalize()}: {_finding(folded(report))}.{library}"
+    if gone := sum(part.change == "removed" for part in report.components):
+        clauses.insert(0, f"removes {count(gone, 'prompt')}")
+    weakened = f" This change {_joined([*filter(None, clauses)])}." if any(clauses) else ""
+    accepter = f" by {report.acceptance.who}" if report.verdict == "accepted" and report.acceptance else ""
+    return f"{report.verdict.capitalize()}{accepter}: {_finding(report)}.{weakened}"
+
+
+def _joined(clauses: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(clauses[:-1]), clauses[-1])))
+
+
+def not_blocking(report: Report) -> dict[Outcome, str]:
+    return _NOT_BLOCKING if report.compared else _NOT_BLOCKING | {"already_failing": "Failing without blocking"}
 
 
 def _clause(action: str, kind: str, number: int) -> str:
     """Empty for a change to the library that cannot hide a regression."""
     noun = kind.replace("_", " ")
     match action, kind:
+        case "disabled", _:
+            return f"disables {count(number, noun)}"
         case "added", "ignore":
             return f"ignores {count(number, 'prompt')}"
         case (_, "ignore" | "grouping") | ("added", "case" | "rule" | "purpose"):
@@ -51,28 +71,37 @@ def library_change(change: LibraryChange) -> str:
 def _finding(report: Report) -> str:
     outcomes = Counter(case.outcome for part in report.components for case in part.cases)
     total = outcomes.total()
-    match report.verdict:
-        case "unchanged":
-            return "no prompt, model, parameter, tool or case changed, so no model was called"
-        case "regressed":
-            kinds = ((outcomes["regressed"], "got worse"), (outcomes["failed"], "must pass and did not"))
-            return "; ".join(f"{number:,} of {count(total, 'case')} {what}" for number, what in kinds if number)
-        case "incomplete":
-            distinct = {(part.component_id, part.change, part.edits) for part in report.components if untested(part)}
-            changes = len(distinct) + len(report.gaps)
-            return f"{count(changes, 'change')} could not be fully tested"
+    if report.verdict == "unchanged":
+        return "no prompt, model, parameter, tool or case changed, so no model was called"
+    if outcomes["regressed"] or outcomes["failed"]:
+        kinds = ((outcomes["regressed"], "got worse"), (outcomes["failed"], "must pass and did not"))
+        return "; ".join(f"{number:,} of {count(total, 'case')} {what}" for number, what in kinds if number)
+    if report.verdict in ("incomplete", "accepted"):
+        distinct = {(part.component_id, part.change, part.edits) for part in report.components if untested(part)}
+        if not report.compared:
+            return f"{count(len(distinct), 'prompt') if distinct else 'this project'} could not be fully tested"
+        return f"{count(len(distinct) + len(report.gaps), 'change')} could not be fully tested"
     if not total:
         return "what changed left no prompt to bench, so no model was called"
-    rest = "".join(f", {outcomes[each]} {label.lower()}" for each, label in NOT_BLOCKING.items() if outcomes[each])
-    return f"no regression; {outcomes['passed'] + outcomes['improved']:,} of {count(total, 'case')} passed{rest}"
+    labels = not_blocking(report).items()
+    rest = "".join(f", {outcomes[each]} {label.lower()}" for each, label in labels if outcomes[each])
+    passed = f"{outcomes['passed'] + outcomes['improved']:,} of {count(total, 'case')} passed{rest}"
+    return f"no regression; {passed}" if report.compared else passed
 
 
-def standing(part: ComponentReport) -> str:
+def standing(part: ComponentReport, report: Report) -> str:
     """Such as "prompt changed; 5 of 6 cases passed"."""
     aspects = ", ".join(dict.fromkeys(edit.aspect for edit in part.edits))
-    change = f"{aspects} changed" if aspects else _CHANGES[part.change]
+    change = (f"{aspects} changed" if aspects else _CHANGES[part.change]) if report.compared else ""
     passed = sum(case.outcome in ("passed", "improved") for case in part.cases)
-    return f"{change}; {passed:,} of {count(len(part.cases), 'case')} passed" if part.cases else change
+    generated = sum(case.generated for case in part.cases)
+    origin = f" ({'all' if generated == len(part.cases) else generated} generated)" if generated else ""
+    result = f"{passed:,} of {count(len(part.cases), 'case')} passed{origin}" if part.cases else ""
+    return "; ".join(filter(None, (change, result))) or "not run"
+
+
+def by_urgency(report: Report) -> list[ComponentReport]:
+    return sorted(folded(report).components, key=lambda part: (not blocking(part), not untested(part)))
 
 
 def blocking(part: ComponentReport) -> list[CaseResult]:
@@ -80,33 +109,60 @@ def blocking(part: ComponentReport) -> list[CaseResult]:
 
 
 def tally(case: CaseResult) -> str:
-    """Such as "base passed 6 of 6, head 0 of 6"."""
+    """Such as "generated; base passed 6 of 6, head 0 of 6"."""
+    waived = _waived(case)
     base, head = (
-        f"{sum(s.status == 'pass' for s in side)} of {sum(s.status != 'missing' for s in side)}"
+        f"{sum(_passes(s, waived) for s in side)} of {sum(s.status != 'missing' for s in side)}"
         for side in (case.base, case.head)
     )
-    return f"base passed {base}, head {head}" if case.base else f"passed {head}"
+    aside = f", apart from {count(len(waived), 'check')} that the base also breaks" if waived else ""
+    passes = f"base passed {base}, head {head}{aside}" if case.base else f"passed {head}"
+    return f"generated; {passes}" if case.generated else passes
 
 
-def exhibits(case: CaseResult) -> Iterator[tuple[str, str]]:
+def exhibits(case: CaseResult, as_run: FrozenCase | None) -> Iterator[tuple[str, str]]:
     """What the case sent, and a telling answer from each side."""
+    if as_run and as_run.turns:
+        # Each turn is cut by itself, so that a long one cannot hide the rest.
+        yield "Earlier", "\n".join(f"{turn.role}: {_cut(turn.content, 200)}" for turn in as_run.turns)
     if case.input is not None:
         yield "Input", case.input
     if case.vars:
-        yield "Variables", "\n".join(f"{name}: {value}" for name, value in case.vars.items())
-    for label, sample in (("Base", _first(case.base, "pass")), ("Head", _first(case.head, "fail"))):
-        if sample:
-            yield label, str(sample.answer) or "(an empty answer)"
+        yield "Variables", "\n".join(f"{name}: {_cut(value, 600)}" for name, value in case.vars.items())
+    if base := _telling(case.base, _waived(case), passes=True):
+        yield "Base", str(base.answer) or "(an empty answer)"
+    if head := _telling(case.head, _waived(case), passes=False):
+        yield "Head" if case.base else "Answer", str(head.answer) or "(an empty answer)"
+    if as_run and as_run.generated and as_run.generated.basis:
+        yield "Rule from", as_run.generated.basis
 
 
 def broken(case: CaseResult) -> str:
-    sample = _first(case.head, "fail")
+    sample = _telling(case.head, _waived(case), passes=False)
     return f"The answer {sample.reason}" if sample and sample.reason else ""
 
 
-def _first(samples: Sequence[Sample], status: str) -> Sample | None:
+def restated(part: ComponentReport) -> list[str]:
+    """The words of the new prompt that account for its changed behaviour."""
+    return list(dict.fromkeys(case.note for case in part.cases if case.outcome == "changed" and case.note))
+
+
+def _waived(case: CaseResult) -> frozenset[str]:
+    """A regression is shown as it was decided."""
+    return Trial(base=[*case.base], head=[*case.head]).waived if case.outcome == "regressed" else frozenset()
+
+
+def _passes(sample: Sample, waived: frozenset[str]) -> bool:
+    return sample.status == "pass" or (bool(sample.broken) and waived.issuperset(sample.broken))
+
+
+def _telling(samples: Sequence[Sample], waived: frozenset[str], *, passes: bool) -> Sample | None:
     answered = [sample for sample in samples if sample.status != "missing"]
-    return next((sample for sample in answered if sample.status == status), answered[0] if answered else None)
+    return next((each for each in answered if _passes(each, waived) == passes), answered[0] if answered else None)
+
+
+def _cut(text: str, most: int) -> str:
+    return text[:most] + "…" * (len(text) > most)
 
 
 def untested(part: ComponentReport) -> list[Gap]:
@@ -114,10 +170,13 @@ def untested(part: ComponentReport) -> list[Gap]:
     by_reason: dict[str, list[str]] = {}
     for case in part.cases:
         if case.outcome == "missing":
-            reason = next(sample.reason for sample in (*case.head, *case.base) if sample.status == "missing")
-            by_reason.setdefault(reason, []).append(case.id)
+            by_reason.setdefault(why_missing(case), []).append(case.id)
     missing = (Gap("missing", f"No result for {listed(ids)}. {reason}") for reason, ids in by_reason.items())
     return [*part.gaps, *missing]
+
+
+def why_missing(case: CaseResult) -> str:
+    return next((sample.reason for sample in (*case.head, *case.base) if sample.status == "missing"), case.note)
 
 
 def listed(names: Sequence[str], most: int = 5) -> str:
@@ -128,15 +187,8 @@ def diff(edit: Edit) -> str:
     prefix = "" if edit.aspect == "prompt" else f"{edit.aspect}: "
     sides = (("-", edit.before), ("+", edit.after))
     # Each side is cut by itself, so that a long removal cannot hide what replaced it.
-    cut = ((sign, text[:600] + "…" * (len(text) > 600)) for sign, text in sides if text)
+    cut = ((sign, _cut(text, 600)) for sign, text in sides if text)
     return "\n".join(f"{sign} {prefix}{line}" for sign, text in cut for line in text.splitlines())
-
-
-def spend(report: Report) -> str:
-    cost = report.cost_usd
-    price = "cost unknown" if cost is None else "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"
-    base, head = (commit[:7] if commit else "the working tree" for commit in (report.base, report.head))
-    return f"Compared {head} with {base}: {count(report.calls, 'model call')}{f', {price}' if report.calls else ''}."
 
 
 def place(file: str | None, line: int | None) -> str:
