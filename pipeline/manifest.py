@@ -10,36 +10,49 @@ from msgspec.structs import replace
 from bench.access import ModelAccess
 from bench.budget import Budget
 from bench.cases import JUDGE, Case, Expectation
+from bench.estimate import Estimate
 from bench.requests import model_of
-from bench.results import CaseResult, NoEvidence
+from bench.results import CaseResult
 from pipeline.changes import fingerprint
 from pipeline.quality import system_reports
-from pipeline.report import FrozenCase, FrozenSuite, Manifest, Report
+from pipeline.report import Forecast, FrozenCase, FrozenSuite, Manifest, Report
 from scanner.inventory import Variant
 
 if TYPE_CHECKING:
     from pipeline.review import Benched
 
 
-def finish(report: Report, benched: Sequence["Benched"], access: ModelAccess, budget: Budget) -> Report:
-    """Fills in the figures, the stand-ins and the manifest. `access` is the mapped one, as the bench used it."""
+def finish(
+    report: Report, benched: Sequence["Benched"], access: ModelAccess, budget: Budget, estimate: Estimate
+) -> Report:
+    """Fills in the estimate, figures, stand-ins and manifest. `access` is the mapped one, as the bench used it."""
     suites = tuple(_suite(each, access) for each in benched)
-    manifest = Manifest(report.base, report.head, budget.max_calls, budget.budget_usd, suites)
-    return replace(report, systems=system_reports(report.components), manifest=manifest)
+    return replace(
+        report,
+        estimate=forecast(estimate, budget),
+        systems=system_reports(report.components),
+        stand_ins=access.stand_ins(variant for each in benched for variant in (each.base, each.head) if variant),
+        manifest=Manifest(report.base, report.head, budget.max_calls, budget.budget_usd, suites),
+    )
+
+
+def forecast(estimate: Estimate, budget: Budget) -> Forecast:
+    likely, most = (estimate.calls, estimate.cost_usd), (estimate.most_calls, estimate.most_cost_usd)
+    return Forecast(*likely, *most, budget.max_calls, budget.budget_usd)
 
 
 def _suite(benched: "Benched", access: ModelAccess) -> FrozenSuite:
     base, head = benched.base, benched.head
+    models = [model_of(variant) for variant in (base, head) if variant]
     judged = any(case.rules or any(each.kind == JUDGE for each in case.expect) for case in benched.cases)
-    judge = str(access.judge_model) if access.judge_model else _model(base or head, access)
     return FrozenSuite(
         benched.component.id,
         head.label if len(benched.component.variants) > 1 else "",
         _digest(base) if base else None,
         _digest(head),
-        _model(base, access) if base else None,
-        _model(head, access),
-        judge if judged else None,
+        str(access.serving(models[0])) if base else None,
+        str(access.serving(models[-1])),
+        str(access.judge_for(*models)) if judged else None,
         tuple(map(_frozen, benched.cases)),
         tuple(result.id for result in benched.results if _cut_short(result)),
     )
@@ -47,13 +60,6 @@ def _suite(benched: "Benched", access: ModelAccess) -> FrozenSuite:
 
 def _digest(variant: Variant) -> str:
     return hashlib.sha256(fingerprint(variant).encode()).hexdigest()
-
-
-def _model(variant: Variant, access: ModelAccess) -> str | None:
-    try:
-        return str(model_of(variant))
-    except NoEvidence:
-        return None
 
 
 def _frozen(case: Case) -> FrozenCase:

@@ -120,7 +120,7 @@ class FrozenSuite(Struct, frozen=True):
     base_request: str | None  # a digest of the prompt, model, parameters, tools and schema
     head_request: str
     base_model: str | None
-    head_model: str | None
+    head_model: str
     judge_model: str | None  # None if every check was made in code
     cases: tuple[FrozenCase, ...]
     left_out: tuple[str, ...]  # the ids of the cases that lack a sample because the budget ran out
@@ -132,6 +132,17 @@ class Manifest(Struct, frozen=True):
     max_calls: int
     budget_usd: float
     suites: tuple[FrozenSuite, ...]
+
+
+class Forecast(Struct, frozen=True):
+    """The bench's estimate, made before any call, beside the limits that cap it. A cost is None if it is unknown."""
+
+    calls: int
+    cost_usd: float | None
+    most_calls: int
+    most_cost_usd: float | None
+    max_calls: int
+    budget_usd: float
 
 
 class Acceptance(Struct, frozen=True):
@@ -151,7 +162,8 @@ class Report(Struct, frozen=True):
     cost_usd: float | None = 0.0  # None if the price of any call is unknown
     subject: str = ""  # a digest of exactly what was judged; an acceptance holds for this alone
     acceptance: Acceptance | None = None
-    systems: tuple[SystemReport, ...] = ()  # these three are filled in by pipeline.manifest.finish
+    estimate: Forecast | None = None  # these four are filled in by pipeline.manifest.finish
+    systems: tuple[SystemReport, ...] = ()
     stand_ins: tuple[str, ...] = ()  # a sentence for each model that answered in place of the code's
     manifest: Manifest | None = None
 

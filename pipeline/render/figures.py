@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import ceil, floor
 
 from pipeline.render.wording import count
-from pipeline.report import Figures, Quality, Report
+from pipeline.report import Figures, Forecast, Quality, Report
 
 COLUMNS = "System", "", "Quality (95% interval)", "1,000 requests", "Median latency"
 _MOST_SYSTEMS = 5  # whose blind spots are told
@@ -57,6 +57,21 @@ def spend(report: Report) -> str:
         return f"{what}: 0 model calls{', as the answers were cached' if answered else ''}."
     price = "cost unknown" if report.cost_usd is None else money(report.cost_usd)
     return f"{what}: {count(report.calls, 'model call')}, {price}."
+
+
+def forecast(estimate: Forecast) -> str:
+    if not estimate.calls:
+        return "Estimate: no model calls."
+    price = "at an unknown price" if estimate.cost_usd is None else f"for {money(estimate.cost_usd)}"
+    likely = f"Estimate: about {count(estimate.calls, 'model call')} {price}, less whatever is cached."
+    if estimate.calls > estimate.max_calls:
+        return f"{likely} That is over max_calls ({estimate.max_calls:,}), so expect an incomplete result."
+    if (estimate.cost_usd or 0) > estimate.budget_usd:
+        return f"{likely} That is over budget_usd ({money(estimate.budget_usd)}), so expect an incomplete result."
+    most = count(min(estimate.most_calls, estimate.max_calls), "call")
+    if estimate.most_cost_usd is not None:
+        most += f" and {money(min(estimate.most_cost_usd, estimate.budget_usd))}"
+    return f"{likely} Confirming failures could take that to {most}."
 
 
 def acceptance(report: Report) -> list[str]:
