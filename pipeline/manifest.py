@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 
 
 def finish(
-    report: Report, benched: Sequence["Benched"], access: ModelAccess, budget: Budget, estimate: Estimate
+    report: Report, benched: Sequence["Benched"], access: ModelAccess, budget: Budget, estimate: Estimate | None = None
 ) -> Report:
     """Fills in the estimate, figures, stand-ins and manifest. `access` is the mapped one, as the bench used it."""
     suites = tuple(_suite(each, access) for each in benched)
     return replace(
         report,
-        estimate=forecast(estimate, budget),
+        estimate=forecast(estimate, budget) if estimate else None,
         systems=system_reports(report.components),
         stand_ins=access.stand_ins(variant for each in benched for variant in (each.base, each.head) if variant),
         manifest=Manifest(report.base, report.head, budget.max_calls, budget.budget_usd, suites),

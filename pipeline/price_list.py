@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
@@ -105,7 +105,7 @@ def read_prices() -> PriceList:
 def _listed(model: "ModelInfo", now: datetime) -> Listed:
     prices = model.get_prices(now)
     # A tiered price counts at its first tier, which is that of all but very long prompts.
-    rates = (getattr(rate, "base", rate) for rate in (prices.input_mtok, prices.output_mtok))
+    rates: list[Any] = [getattr(rate, "base", rate) for rate in (prices.input_mtok, prices.output_mtok)]
     read, written = (None if rate is None else float(rate) for rate in rates)
     return Listed(model.id, _pattern(model.match), read, written, not model.deprecated and model.is_match(model.id))
 

@@ -19,6 +19,10 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_
 
 Folder = Annotated[Path, typer.Argument(metavar="[PATH]", help="The project's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as JUnit XML.")]
+Markdown = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the report as Markdown.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print what it is likely to cost, and call no model.")]
+System = Annotated[str | None, typer.Option(metavar="NAME", help="One system alone, by its name, id or file.")]
 _BASE_HELP = "The branch that the change is for. The base is where the change left it."
 
 
@@ -96,12 +100,42 @@ def check(
     base: Annotated[str, typer.Option(metavar="REV", help=_BASE_HELP)],
     path: Folder = Path(),
     head: Annotated[str | None, typer.Option(metavar="REV", help="The change.", show_default="working tree")] = None,
+    dry_run: DryRun = False,
     as_json: AsJson = False,
+    junit: Junit = None,
+    markdown: Markdown = None,
 ) -> None:
     """Bench a change against its base. Exits with 1 if it regressed, and 3 if it could not be judged."""
     from pullbench.check import run_check
+    from pullbench.results import Delivery
 
-    raise _Finished(run_check(path, base, head, read_settings(os.environ).cache, as_json=as_json))
+    delivery = Delivery(as_json, junit, markdown, dry_run)
+    raise _Finished(run_check(path, base, head, read_settings(os.environ).cache, delivery))
+
+
+@app.command()
+def bench(
+    path: Folder = Path(),
+    system: System = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+    junit: Junit = None,
+    markdown: Markdown = None,
+) -> None:
+    """Measure what is there now. Exits with 1 if a stated case or rule fails, and 3 if it could not be judged."""
+    from pullbench.bench import run_bench
+    from pullbench.results import Delivery
+
+    delivery = Delivery(as_json, junit, markdown, dry_run)
+    raise _Finished(run_bench(path, system, read_settings(os.environ).cache, delivery))
+
+
+@app.command()
+def suite(path: Folder = Path(), system: System = None) -> None:
+    """Write the generated cases into .pullbench/, to edit and keep."""
+    from pullbench.suite import run_suite
+
+    raise _Finished(run_suite(path, system, read_settings(os.environ).cache))
 
 
 @app.command()

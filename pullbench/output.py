@@ -45,7 +45,7 @@ def show(*views: "RenderableType") -> None:
 
 @contextmanager
 def progress_display() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal. In a log, one line for each stage."""
+    """One line for each stage, which stays, because one of them is the estimate. On a terminal, a bar as well."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -63,9 +63,9 @@ def progress_display() -> Iterator[Callable[[str, int, int], None]]:
     def report(stage: str, done: int, total: int) -> None:
         bar.update(task, description=stage, completed=done, total=total)
         bar.tasks[0].finished_time = None  # or the clock would stop at the end of the first stage
-        if not console.is_interactive and stage not in seen:
+        if stage not in seen:
             seen.add(stage)
-            say(f"{stage}...")
+            console.out(f"{plain(stage)}...", style="dim", highlight=False)
 
     if console.is_interactive:
         with bar:

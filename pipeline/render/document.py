@@ -1,4 +1,4 @@
-"""What `check --json` and `scan --json` print."""
+"""What `check --json`, `bench --json` and `scan --json` print."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,14 +7,19 @@ import msgspec
 
 from pipeline.findings import Finding
 from pipeline.needs import Remedy
-from pipeline.render.wording import headline
-from pipeline.report import Report
+from pipeline.render.wording import headline, obstacles
+from pipeline.report import Forecast, Report
 from scanner.document import inventory_document
 from scanner.inventory import Inventory
 
 
 def report_document(report: Report) -> dict[str, Any]:
     return {"schema_version": 1, "verdict": report.verdict, "headline": headline(report), **msgspec.to_builtins(report)}
+
+
+def dry_run_document(report: Report, estimate: Forecast) -> dict[str, Any]:
+    told = {"estimate": estimate, "gaps": obstacles(report), "notes": report.notes}
+    return {"schema_version": 1, "verdict": None, "dry_run": True, **msgspec.to_builtins(told)}
 
 
 def scan_document(inventory: Inventory, remedies: Mapping[str, Remedy], findings: Iterable[Finding]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from rich.text import Text
 from pipeline.render import figures, wording
 from pipeline.render.inert import one_line, plain
 from pipeline.render.wording import place
-from pipeline.report import ComponentReport, Gap, Report
+from pipeline.report import ComponentReport, Forecast, Gap, Report
 
 _VERDICT_COLOURS = {"regressed": "red", "failed": "red", "incomplete": "yellow", "accepted": "yellow"}
 _COLOURS = {"Base": "green", "Head": "red", "Answer": "red"}
@@ -33,6 +33,19 @@ def report_view(report: Report) -> RenderableType:
             *(line((note, "yellow")) for note in report.notes),
             *(line((sentence, "dim")) for sentence in figures.blind_spots(report)),
             Text(figures.spend(report), "dim"),
+        ],
+    )
+
+
+def dry_run_view(report: Report, estimate: Forecast) -> RenderableType:
+    return sections(
+        [
+            Text("Dry run: nothing was tested, and there is no verdict.", "bold yellow"),
+            Text(figures.forecast(estimate)),
+        ],
+        [
+            *_gaps(wording.obstacles(report), 0, "Would not be tested:"),
+            *(line((note, "yellow")) for note in report.notes),
         ],
     )
 
@@ -105,9 +118,9 @@ def _others(part: ComponentReport, report: Report) -> Iterator[RenderableType]:
     yield from (line((f"Limitation: {limitation}", "dim")) for limitation in part.limitations)
 
 
-def _gaps(gaps: Sequence[Gap], indent: int) -> Iterator[RenderableType]:
+def _gaps(gaps: Sequence[Gap], indent: int, label: str = "Not tested:") -> Iterator[RenderableType]:
     for gap in gaps[:_MOST_GAPS]:
-        text = line(("Not tested:", "bold yellow"), (place(gap.file, gap.line), "cyan"), (gap.message, ""))
+        text = line((label, "bold yellow"), (place(gap.file, gap.line), "cyan"), (gap.message, ""))
         yield Padding.indent(text, indent)
         if gap.suggestion:
             yield from (Text(), pasteable(gap.suggestion), Text())

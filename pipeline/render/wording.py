@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from bench.comparison import Trial
 from bench.results import BLOCKING, CaseResult, Outcome, Sample
 from pipeline.render.folding import folded
@@ -173,6 +175,17 @@ def untested(part: ComponentReport) -> list[Gap]:
             by_reason.setdefault(why_missing(case), []).append(case.id)
     missing = (Gap("missing", f"No result for {listed(ids)}. {reason}") for reason, ids in by_reason.items())
     return [*part.gaps, *missing]
+
+
+def obstacles(report: Report) -> list[Gap]:
+    """What a dry run shows would go untested in a real one, too."""
+    gaps = (
+        replace(gap, file=gap.file or part.file, line=gap.line if gap.file else part.line)
+        for part in report.components
+        for gap in part.gaps
+        if gap.code != "dry_run"
+    )
+    return [*gaps, *report.gaps]
 
 
 def why_missing(case: CaseResult) -> str:

@@ -1,0 +1,28 @@
+"""`pullbench bench`."""
+
+import asyncio
+import os
+from pathlib import Path
+
+from bench.access import model_access
+from pipeline.inventory import scan_limits
+from pipeline.measure import measure
+from pipeline.revisions import working_revision
+from pullbench.output import progress_display
+from pullbench.results import Delivery
+
+
+def run_bench(folder: Path, system: str | None, cache: Path, delivery: Delivery) -> int:
+    revision, access, limits = working_revision(folder), model_access(os.environ), scan_limits(os.environ)
+    with progress_display() as progress:
+        measuring = measure(
+            revision,
+            access=access,
+            system=system,
+            limits=limits,
+            cache=cache,
+            dry_run=delivery.dry_run,
+            progress=progress,
+        )
+        measured = asyncio.run(measuring)
+    return delivery.deliver(measured)

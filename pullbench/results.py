@@ -1,0 +1,57 @@
+"""Where the result of `check` or `bench` goes."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipeline.manifest import forecast
+from pipeline.render.document import dry_run_document, report_document
+from pipeline.render.junit import report_xml
+from pipeline.render.markdown import report_summary
+from pipeline.render.terminal import dry_run_view, report_view
+from pipeline.review import Review
+from pullbench.output import show, show_json
+from scanner.errors import InputError
+
+_MARKDOWN_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Delivery:
+    as_json: bool
+    junit: Path | None
+    markdown: Path | None
+    dry_run: bool
+
+    def __post_init__(self) -> None:
+        """A file that cannot be written is refused before anything is spent."""
+        for option, file in (("--junit", self.junit), ("--markdown", self.markdown)):
+            if file and self.dry_run:
+                raise InputError(f"A dry run has no results for {option} to write. Leave out one of the two.")
+            if file and not _writable(file):
+                raise InputError(f"{file} cannot be written. Give {option} a file in a folder that exists.")
+
+    def deliver(self, review: Review) -> int:
+        """Returns the exit code."""
+        report, expected = review.report, forecast(review.estimate, review.budget)
+        if self.as_json:
+            show_json(dry_run_document(report, expected) if self.dry_run else report_document(report))
+        else:
+            show(dry_run_view(report, expected) if self.dry_run else report_view(report))
+        try:
+            if self.junit:
+                self.junit.write_bytes(report_xml(report))
+            if self.markdown:
+                self.markdown.write_bytes(report_summary(report, _MARKDOWN_BYTES).encode())
+        except OSError as error:
+            raise InputError(f"{error.filename or 'The report'} could not be written: {error.strerror}.") from None
+        return 0 if self.dry_run else report.exit_code
+
+
+def _writable(file: Path) -> bool:
+    try:
+        if file.exists():
+            return not file.is_dir() and os.access(file, os.W_OK)
+        return file.parent.is_dir() and os.access(file.parent, os.W_OK)
+    except OSError:
+        return False
