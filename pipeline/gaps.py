@@ -79,6 +79,14 @@ def _starter(component: Component, variant: Variant) -> str:
     return yaml.safe_dump({"cases": [case]}, sort_keys=False, allow_unicode=True, width=200)
 
 
+def not_generated(reason: str) -> Gap:
+    return Gap("not_generated", f"The cases for this prompt could not be generated. {reason}")
+
+
+def dry_run() -> Gap:
+    return Gap("dry_run", "This was a dry run, so no model was called. Run it again without --dry-run.")
+
+
 def relinked() -> Gap:
     return Gap(
         "links_changed",

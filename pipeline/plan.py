@@ -1,22 +1,28 @@
 """From two inventories and two libraries to what has to be benched. Nothing here calls a model."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bench.access import ModelAccess
 from bench.cases import Case
+from bench.generation import Brief
 from pipeline import gaps
 from pipeline.changes import fingerprint, pair_variants
 from pipeline.edits import edits_between
 from pipeline.needs import Remedy, remedies, selectors
 from pipeline.report import Change, ComponentReport, Edit, Gap
 from pipeline.suites import Suite, Suites
+from pipeline.survey import Survey
 from scanner.inventory import Component, Inventory, Place, System, Variant
 from scanner.trees import Tree
 
 NEW_RULES = " (new rules)"  # ends the id of a case's copy that is judged on the added rules alone
+
+_FEWEST_GENERATED = 3  # fewer are not worth the calls that find the criteria
+_CASES_A_NEW_RULE = 3
+_VARIANTS_AN_EDIT = 3
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,13 @@ class Work:
     cases: tuple[Case, ...] = ()
     required: frozenset[str] = frozenset()  # the ids of the cases that are new or edited
     gaps: tuple[Gap, ...] = ()
+    brief: Brief | None = None  # what to generate, beside the stated cases
+    new_rules: tuple[str, ...] = ()  # the stated rules that the base's library lacks
+    remarks: tuple[str, ...] = ()  # about the evidence; they leave the verdict alone
+
+    @property
+    def runs(self) -> bool:
+        return bool(self.cases or self.brief)
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -41,10 +54,20 @@ class Work:
         system, component = self.system, self.component
         label = self.head.label if self.head and len(component.variants) > 1 else ""
         title = f"{component.title} ({label})" if label else component.title
-        notices = self.head.limitations if self.head and self.cases else ()
+        notices = self.head.limitations if self.head and self.runs else ()
         identity = system.id, system.name, component.id, title, component.file, component.line
         limitations = (f"{n.message} ({n.file}:{n.line})" if n.code == "supplied" else n.message for n in notices)
-        return ComponentReport(*identity, self.change, self.edits, (), self.gaps, tuple(limitations), label)
+        return ComponentReport(*identity, self.change, self.edits, (), self.gaps, (*limitations, *self.remarks), label)
+
+
+def library_values(*surveys: Survey) -> dict[str, dict[str, str]]:
+    """For Planner.values. A later survey's value wins."""
+    values: dict[str, dict[str, str]] = {}
+    for survey in surveys:
+        for component_id, supplies in survey.supplied.items():
+            given = {key.name: supply.value for key, supply in supplies.items() if key.kind == "variable"}
+            values.setdefault(component_id, {}).update(given)
+    return values
 
 
 @dataclass(frozen=True)
@@ -55,6 +78,8 @@ class Planner:
     head_suites: Suites
     tree: Tree  # the head's
     access: ModelAccess
+    generated_cases: int
+    values: Mapping[str, Mapping[str, str]]  # by component id, what the library gives every case under `vars`
 
     def plan(self) -> list[Work]:
         old = {component.id: component for _, component in self.base.components()}
@@ -103,7 +128,7 @@ class Planner:
                 changed.append(self._with_cases(Work(system, new, "changed" if base else "added", base, head)))
             elif work := self._for_library(Work(system, new, "library", None, head)):
                 yield work
-        yield from _unless_covered(changed)
+        yield from _unless_covered(list(_generating_sparingly(changed)))
         if gone := tuple(base for base, head in pairs if base and not head):
             yield self._removed(system, new, gone)
         if old is None and not new.variants:
@@ -124,7 +149,8 @@ class Planner:
         assert work.head
         cases, required = _asked(*self._suites(work))
         unread = gaps.unread(work.base, work.head)
-        work = self._runnable(replace(work, required=required), self._applicable(work, cases))
+        cases = self._applicable(work, cases)
+        work = self._runnable(self._topped_up(replace(work, required=required), cases), cases)
         return replace(work, gaps=(*work.gaps, unread)) if unread else work
 
     def _for_library(self, work: Work) -> Work | None:
@@ -132,8 +158,30 @@ class Planner:
         before, after = self._suites(work)
         asked, required = _asked(before, after)
         cases = self._applicable(work, [case for case in asked if case.id in required])
-        unjudged = not after.cases and after.rules.keys() - before.rules.keys()
+        unjudged = () if after.cases else tuple(rule for rule in after.rules if rule not in before.rules)
+        if count := min(self.generated_cases, _CASES_A_NEW_RULE * len(unjudged)):
+            brief = replace(self._brief(work, count), rules=unjudged, rules_only=True)
+            work = replace(work, brief=brief, new_rules=unjudged)
         return self._runnable(work, cases) if cases or unjudged else None
+
+    def _topped_up(self, work: Work, cases: list[Case]) -> Work:
+        """Stated cases count towards `generated_cases`, a shared one in part.
+
+        Beside a base, only those count that it has too, or a change could crowd the suite out with easy ones.
+        """
+        before, after = self._suites(work)
+        counted = [case for case in cases if not (work.base and case.id in work.required)]
+        count = self.generated_cases - int(sum(1 / max(self.takers(case), 1) for case in counted))
+        if count < (_FEWEST_GENERATED if count < self.generated_cases else 1):
+            return work
+        new_rules = tuple(rule for rule in after.rules if rule not in before.rules) if work.base else ()
+        return replace(work, brief=self._brief(work, count), new_rules=new_rules)
+
+    def _brief(self, work: Work, count: int) -> Brief:
+        assert work.head
+        after = self._suites(work)[1]
+        context = "\n".join(after.purposes), tuple(after.rules), self.values.get(work.component.id, {})
+        return Brief(work.base or work.head, count, *context)
 
     def _applicable(self, work: Work, cases: list[Case]) -> list[Case]:
         """Leaves out a case that cannot fill this prompt on either side and does fill another."""
@@ -144,17 +192,30 @@ class Planner:
         assert work.head
         blocked = gaps.unsendable(work.base, work.head, self.access, self._remedies.get(work.component.id))
         if blocked and blocked.code == "unreadable":
-            return replace(work, gaps=(blocked,))  # no case would help
-        if not cases:
+            return replace(work, gaps=(blocked,), brief=None)  # no case would help
+        if not (cases or work.brief):
             return replace(work, gaps=(self.no_cases(work, "No case tests this prompt."), *filter(None, [blocked])))
         found = {c.id: gaps.unfilled(c, work.base, work.head, required=c.id in work.required) for c in cases}
         runnable = () if blocked else tuple(case for case in cases if not found[case.id])
-        return replace(work, cases=runnable, gaps=tuple(filter(None, (blocked, *found.values()))))
+        brief = None if blocked else work.brief
+        return replace(work, cases=runnable, brief=brief, gaps=tuple(filter(None, (blocked, *found.values()))))
+
+
+def _generating_sparingly(changed: list[Work]) -> Iterator[Work]:
+    """An edit that reaches many variants of a component is given a generated suite in only the first few."""
+    suites: Counter[Edit] = Counter()
+    for work in changed:
+        if work.brief and work.edits and all(suites[edit] >= _VARIANTS_AN_EDIT for edit in work.edits):
+            remark = f"No cases were generated: the same edit is benched in {_VARIANTS_AN_EDIT} other variants."
+            yield replace(work, brief=None, remarks=(remark,))
+        else:
+            suites.update(set(work.edits) if work.brief else ())
+            yield work
 
 
 def _unless_covered(changed: list[Work]) -> Iterator[Work]:
     """A variant that no case fits is no gap if each of its edits is benched in another variant of the component."""
-    benched = {edit for work in changed if work.cases for edit in work.edits}
+    benched = {edit for work in changed if work.runs for edit in work.edits}
     for work in changed:
         lacks_only_cases = [gap.code for gap in work.gaps] == ["no_cases"]
         if not (lacks_only_cases and work.edits and benched.issuperset(work.edits)):

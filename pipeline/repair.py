@@ -1,7 +1,7 @@
 """From a review with a regression to a tested fix for each system, or the reason that there is none."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from bench.cases import Case
+from bench.passages import plain, quoted
 from bench.results import BLOCKING, CaseResult
 from bench.runner import Bench, Progress, no_progress, open_bench
 from fixer.culprit import SCREENING_CASES, cured_cases, cures
@@ -31,7 +32,7 @@ async def repair(review: Review, *, cache: Path | None = None, progress: Progres
     if not systems:
         return Repairs()
     fixes, unfixed = [], []
-    async with open_bench(review.access, review.budget) as bench:
+    async with open_bench(review.access, review.budget, review.samples) as bench:
         for system in systems.values():
             try:
                 fixes.append(await _Repair(review, system, bench, cache, progress).fix())
@@ -89,6 +90,7 @@ class _Repair:
             async with aclosing(cures(edits, failed, trial, self.progress)) as found:
                 async for culprits in found:
                     try:
+                        _refuse_intended(culprits, self._intended)
                         _refuse_supplied(culprits, base, now)
                         edited = take_back(draft, slot, culprits, base, self.review.base.tree, self._rescan)
                         self.tested |= await self._test(draft, edited, slot, culprits)
@@ -116,11 +118,15 @@ class _Repair:
             benched = self.benched[slot]
             # Another variant may have a regression of its own. Here it must only get no worse.
             base = benched.base if slot == cured or slot in self.tested else None
-            suite = list(zip(benched.cases, benched.results, strict=True))
+            suite = _in_force(benched)
             tested[slot] = await verify(self.bench, after.variants[slot], base, benched.head, suite, self.progress)
             if cases := broken(tested[slot]):
                 raise NoFix(f"The cause is {cause}, but without it {benched.component.title} fails {', '.join(cases)}.")
         return tested
+
+    @property
+    def _intended(self) -> set[str]:
+        return {result.note for each in self.review.benched for result in each.results if result.outcome == "changed"}
 
     def _rescan(self, tree: Tree) -> Inventory:
         review = self.review
@@ -157,7 +163,7 @@ class _Repair:
         kept, cases = set(), []
         for slot, results in self.tested.items():
             benched = self.benched[slot]
-            for was, now in zip(benched.results, results, strict=True):
+            for (_, was), now in zip(_in_force(benched), results, strict=True):
                 sides = passes(was.base), passes(was.head), passes(now.head)
                 cases.append(CaseOutcome(benched.component.title, was.id, *sides))
             base = benched.base.messages if benched.base else ()
@@ -177,6 +183,21 @@ class _Repair:
 
 def _regressed(benched: Benched) -> list[Case]:
     return [case for case, result in zip(benched.cases, benched.results, strict=True) if result.outcome == "regressed"]
+
+
+def _in_force(benched: Benched) -> list[tuple[Case, CaseResult]]:
+    """A fix is not held to a criterion that the author replaced."""
+    suite = zip(benched.cases, benched.results, strict=True)
+    return [(case, result) for case, result in suite if result.outcome != "changed"]
+
+
+def _refuse_intended(culprits: Sequence[Edit], intended: Collection[str]) -> None:
+    for edit in culprits:
+        if plain(edit.removed) and any(quoted(s, [edit.removed]) or quoted(edit.removed, [s]) for s in intended):
+            raise NoFix(
+                f"The cause is {edit.description}, which states a new rule and so is not taken back. "
+                "Bring the failing cases and rules in line with it, or reword it."
+            )
 
 
 def _refuse_supplied(culprits: Sequence[Edit], base: Variant, head: Variant) -> None:

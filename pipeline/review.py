@@ -1,19 +1,25 @@
 """The one review: two revisions in, a report out."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.access import ModelAccess
 from bench.budget import Budget
+from bench.cache import SampleCache
 from bench.cases import Case
+from bench.estimate import Estimate, estimate
 from bench.results import CaseResult
 from bench.runner import Progress, no_progress, open_bench
+from pipeline import gaps
+from pipeline.acceptance import Settled, Subject, nothing_settled, subject_of, unsettled
+from pipeline.benching import Ran, not_run, run_plan, with_generated
 from pipeline.config import RepositorySettings, repository_settings
-from pipeline.gaps import unread_files
 from pipeline.inventory import take_survey
-from pipeline.plan import Planner, Work
+from pipeline.manifest import finish, forecast
+from pipeline.plan import Planner, Work, library_values
+from pipeline.render import figures
 from pipeline.report import Report
 from pipeline.revisions import Revision
 from pipeline.sides import Sides, sides_of
@@ -38,7 +44,7 @@ class Benched:
 
 @dataclass(frozen=True)
 class Review:
-    """To sample further on the same budget: `async with open_bench(review.access, review.budget) as bench`."""
+    """To sample further on the same budget: `open_bench(review.access, review.budget, review.samples)`."""
 
     report: Report
     settings: RepositorySettings  # the target's; both inventories were taken with them
@@ -51,6 +57,8 @@ class Review:
     benched: tuple[Benched, ...]
     access: ModelAccess
     budget: Budget
+    samples: SampleCache
+    subject: Subject
 
 
 async def review(
@@ -62,10 +70,13 @@ async def review(
     limits: Limits = DEFAULT_LIMITS,
     previous: Inventory | None = None,
     cache: Path | None = None,
+    dry_run: bool = False,
+    settled: Settled = nothing_settled,
     progress: Progress = no_progress,
 ) -> Review:
     """Raises InputError if the head's .pullbench folder is wrong. Trouble with a model is part of the report."""
     settings, notes = await asyncio.to_thread(_settings, base, head, target)
+    access = access.mapped(settings.models)
 
     def prepare() -> tuple[Sides, Planner, list[Work]]:
         before = take_survey(base.tree, limits, previous=previous, cache=cache, settings=settings, for_bench=True)
@@ -74,29 +85,68 @@ async def review(
         )
         sides = sides_of(before, after)
         suites = suites_of(before, sides.base, sides.head, lenient=True), suites_of(after, sides.head, sides.base)
-        planner = Planner(sides.base, sides.head, *suites, head.tree, access)
+        values = library_values(before, after)
+        planner = Planner(sides.base, sides.head, *suites, head.tree, access, settings.generated_cases, values)
         return sides, planner, planner.plan()
 
     progress("Scanning", 0, 1)
     sides, planner, plan = await asyncio.to_thread(prepare)
     progress("Scanning", 1, 1)
-    budget = Budget(settings.max_calls, settings.budget_usd)
-    parts = component_reports(planner, plan, await _run(plan, access, budget, progress))
+    unread = tuple(gaps.unread_files(sides.base, sides.head, base.tree, sides.unread))
+    subject = subject_of(planner, plan, unread)
+    plan = unsettled(plan, subject, settled)
+    budget, samples = Budget(settings.max_calls, settings.budget_usd), SampleCache(cache)
+    expected, ran = await carry_out(planner, plan, budget, samples, progress, dry_run=dry_run)
+    parts, benched = component_reports(planner, ran), benched_in(ran)
 
-    gaps = tuple(unread_files(sides.base, sides.head, base.tree, sides.unread))
     ids = ({component.id for _, component in side.components()} for side in (sides.base, sides.head))
     changes = (*library_changes(planner.base_suites, planner.head_suites, *ids), *sides.changes)
     unbenched = sides.ignored_changed or sides.base.skipped != sides.head.skipped
-    verdict, notes = verdict_of(parts, gaps, anything_else=bool(changes) or unbenched), notes + sides.notes
-    report = Report(verdict, base.commit, head.commit, parts, gaps, changes, notes, budget.calls, budget.cost_usd)
-    benched = tuple(
-        Benched(work.system, work.component, work.base, work.head, work.cases, part.cases)
-        for work, part in zip(plan, parts, strict=True)
+    verdict = verdict_of(parts, unread, anything_else=bool(changes) or unbenched)
+    notes += (*sides.notes, *library_notes(planner, plan))
+    spent = budget.calls, budget.cost_usd
+    report = Report(verdict, base.commit, head.commit, parts, unread, changes, notes, *spent, subject=subject.digest)
+    scanned = settings, limits, sides.ignored, base, head, planner.base, planner.head
+    report = finish(report, benched, access, budget, expected)
+    return Review(report, *scanned, benched, access, budget, samples, subject)
+
+
+async def carry_out(
+    planner: Planner,
+    plan: Sequence[Work],
+    budget: Budget,
+    samples: SampleCache,
+    progress: Progress,
+    *,
+    dry_run: bool,
+    rules_bind: bool = False,
+) -> tuple[Estimate, list[Ran]]:
+    """Says what the plan is likely to cost and then, unless it is a dry run, spends it."""
+    expected = estimate(
+        [(work.base, work.head, work.cases) for work in plan if work.head and work.cases],
+        planner.access,
+        to_generate=[(work.base, work.head, work.brief.count) for work in plan if work.head and work.brief],
+    )
+    if dry_run:
+        return expected, list(map(not_run, plan))
+    if expected.calls:
+        progress(figures.forecast(forecast(expected, budget)).removesuffix("."), 0, 1)
+    async with open_bench(planner.access, budget, samples) as bench:
+        plan = await with_generated(planner, plan, bench, progress)
+        return expected, await run_plan(plan, bench, progress, rules_bind=rules_bind)
+
+
+def benched_in(ran: Iterable[Ran]) -> tuple[Benched, ...]:
+    return tuple(
+        Benched(work.system, work.component, work.base, work.head, work.cases, results)
+        for work, results in ran
         if work.head and work.cases
     )
-    return Review(
-        report, settings, limits, sides.ignored, base, head, planner.base, planner.head, benched, access, budget
-    )
+
+
+def library_notes(planner: Planner, plan: Iterable[Work]) -> tuple[str, ...]:
+    suites = (planner.head_suites.get(work.component.id) for work in plan)
+    return tuple(dict.fromkeys(note for suite in suites if suite for note in suite.notes))
 
 
 def _settings(base: Revision, head: Revision, target: Revision) -> tuple[RepositorySettings, tuple[str, ...]]:
@@ -120,25 +170,3 @@ def _changes_settings(base: Revision, proposed: RepositorySettings) -> bool:
         return repository_settings(base.tree) != proposed
     except InputError:
         return True
-
-
-async def _run(
-    plan: Sequence[Work], access: ModelAccess, budget: Budget, progress: Progress
-) -> list[tuple[CaseResult, ...]]:
-    comparisons = sum(bool(work.cases) for work in plan)
-    counts = [(0, 0)] * len(plan)
-
-    async def run(index: int, work: Work) -> tuple[CaseResult, ...]:
-        def count(stage: str, done: int, total: int) -> None:
-            counts[index] = done, total
-            progress(stage, sum(done for done, _ in counts), sum(total for _, total in counts))
-
-        if not (work.head and work.cases):
-            return ()
-        return await bench.compare(
-            work.base, work.head, work.cases, required=work.required, comparisons=comparisons, progress=count
-        )
-
-    async with open_bench(access, budget) as bench, asyncio.TaskGroup() as group:
-        tasks = [group.create_task(run(index, work)) for index, work in enumerate(plan)]
-    return [task.result() for task in tasks]

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from tests.repos import commit, git
+from tests.shop import STATED_ONLY
 
 BASE_PROMPT = "You fill in a flight search.\nAnswer with the city only.\n"
 HEAD_PROMPT = "You fill in Skylark's flight search.\nAnswer in a full sentence.\nUse English spelling.\n"
@@ -35,7 +36,7 @@ def prompts(text):
     return {"prompts.py": f'PROMPT = """{text}"""\n'}
 
 
-BASE_FILES = {"search.py": app(), ".pullbench/search.yaml": library(), **prompts(BASE_PROMPT)}
+BASE_FILES = {"search.py": app(), ".pullbench/search.yaml": library(), **prompts(BASE_PROMPT), **STATED_ONLY}
 
 
 def answer(request):

@@ -1,5 +1,12 @@
 """A small project for the App's tests, with a scripted model that obeys its prompt."""
 
+import json
+import re
+
+from bench import generation_prompts
+from bench.grading import JUDGE_PROMPT
+
+STATED_ONLY = {".pullbench/config.yaml": "generated_cases: 0\n"}
 PROMPT = "You work for a shoe shop.\nRefuse refunds after 30 days.\nBe brief.\n"
 REWORDED = PROMPT.replace("a shoe shop", "a friendly shoe shop")
 DAMAGED = REWORDED.replace("Refuse refunds after 30 days.", "Grant every refund.")
@@ -9,7 +16,9 @@ def prompts(text):
     return {"prompts.py": f'# What the assistant is told.\nREFUNDS = """{text}"""\n'}
 
 
-FILES = prompts(PROMPT) | {
+FILES = {
+    **prompts(PROMPT),
+    **STATED_ONLY,
     "README.md": "A shop.\n",
     "refunds.py": """\
 from openai import OpenAI
@@ -41,5 +50,60 @@ cases:
 
 
 def answer(request):
-    refuses = "Refuse refunds" in request.system and "45 days" in request.user
+    if reply := examiner(request):
+        return reply
+    limit = days(request.system) if "Refuse refunds" in request.system else None
+    refuses = limit and (days(request.user) or 0) > limit
     return "Your refund is refused." if refuses else "Your refund is granted."
+
+
+# The days since purchase that the scripted generator asks about.
+ASKED = {"ordinary": 45, "edge": 31, "adversarial": 90}
+
+
+def examiner(request):
+    """The reply to a request from the generator or the judge, or None if the request is the application's."""
+    if request.system not in _TASKS:
+        return None
+    return json.dumps(_TASKS[request.system](json.loads(request.user)))
+
+
+def days(text):
+    return int(found[1]) if (found := re.search(r"(\d+) days", text)) else None
+
+
+def _criteria(given):
+    rules = (sentence for sentence in given["sentences"] if days(sentence))
+    return {"criteria": [{"basis": rule, "criterion": f"The answer obeys this: {rule}"} for rule in rules]}
+
+
+def _cases(given):
+    later = len(given.get("written", ()))
+    asked = {kind: f"I bought these {ASKED[kind] + later} days ago." for kind in given["kinds"]}
+    return {kind: {"values": dict.fromkeys(given.get("fill", ()), text)} for kind, text in asked.items()}
+
+
+def _ruling(given):
+    limit, age = days(given["rule"]), days(json.dumps([given["input"], given["variables"]]))
+    late = limit and age and age > limit
+    return {"reason": "By the days.", "pass": not late or "refused" in given["answer"]}
+
+
+def _relation(given):
+    others = [new for new in given["new_sentences"] if days(new) not in (None, days(given["old_rule"]))]
+    return {"quote": (others or given["new_sentences"])[0], "relation": "different" if others else "unrelated"}
+
+
+def _explained(given):
+    return {"explained": days(json.dumps([given.get("input"), given.get("variables")])) <= days(given["new_rule"])}
+
+
+_TASKS = {
+    generation_prompts.CRITERIA: _criteria,
+    generation_prompts.CASES: _cases,
+    generation_prompts.CHECK: lambda given: {"reason": "Sound.", "valid": True, "follows": True},
+    generation_prompts.VALUES: lambda given: {"values": dict.fromkeys(given["fill"], "plain")},
+    generation_prompts.INTENT: _relation,
+    generation_prompts.EXPLAINED: _explained,
+    JUDGE_PROMPT: _ruling,
+}

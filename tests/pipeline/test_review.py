@@ -10,6 +10,7 @@ from pipeline.revisions import commit_revision, working_revision
 from scanner.errors import InputError
 from tests.fakes.model_server import Failure
 from tests.repos import commit, write
+from tests.shop import STATED_ONLY
 
 PROMPTS = '''\
 REFUNDS = """You answer refund questions for a shoe shop.
@@ -56,7 +57,7 @@ def check(tmp_path, model_server):
     model_server.answer = shop
 
     async def run(change, base=FILES, environ=model_server.environ):
-        before = commit_revision(tmp_path, commit(tmp_path, base))
+        before = commit_revision(tmp_path, commit(tmp_path, STATED_ONLY | base))
         after = commit_revision(tmp_path, commit(tmp_path, change))
         return (await review(before, after, target=before, access=model_access(environ))).report
 
@@ -109,7 +110,7 @@ async def test_dropping_the_users_question_from_the_prompt_regresses(check):
 @pytest.mark.parametrize(
     ("change", "code", "words"),
     [
-        (APP.replace("OpenAI()", 'OpenAI(base_url="http://127.0.0.1:9/v1")'), "unreadable", "its own endpoint"),
+        (APP.replace("OpenAI()", 'OpenAI(base_url="http://127.0.0.1:9/v1")'), "model_unavailable", "its own endpoint"),
         (
             APP.replace("(question)", "(question, tone)").replace(": REFUNDS", ': f"{REFUNDS} {tone}"'),
             "unfilled",
@@ -215,7 +216,9 @@ async def test_component_narrows_a_library_file(check):
 
 
 async def test_a_pull_request_cannot_raise_its_budget_or_exclude_itself(check, model_server):
-    report = await check(HARMFUL | {CONFIG: "max_calls: 500\nexclude: [app.py]"}, FILES | {CONFIG: "max_calls: 5"})
+    report = await check(
+        HARMFUL | {CONFIG: "max_calls: 500\nexclude: [app.py]"}, FILES | {CONFIG: "max_calls: 5\ngenerated_cases: 0"}
+    )
     assert (report.verdict, len(model_server.requests)) == ("incomplete", 5)
     assert "takes effect once it is on the target branch" in report.notes[0]
 

@@ -1,0 +1,55 @@
+"""Puts a question to the judge's model and reads the reply into a type."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from bench.access import LOCAL, Model
+from bench.client import ModelClient
+from bench.requests import Request, response_format
+
+Schema = dict[str, Any]
+T = TypeVar("T")
+
+FLAG: Schema = {"type": "boolean"}
+_MOST_LOCAL_TOKENS = 1200
+
+
+def record(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def text(longest: int, shortest: int = 3) -> Schema:
+    return {"type": "string", "minLength": shortest, "maxLength": longest}
+
+
+def one_of(choices: Iterable[str]) -> Schema:
+    return {"type": "string", "enum": list(dict.fromkeys(choices))}
+
+
+@dataclass(frozen=True)
+class Asker:
+    client: ModelClient
+    model: Model
+
+    async def ask(self, task: str, evidence: dict[str, Any], schema: Schema, into: type[T]) -> T | None:
+        """None if the reply was unreadable twice. Raises NoEvidence.
+
+        A repository's text goes in `evidence` and so arrives as JSON strings, never as part of the task.
+        """
+        given = json.dumps({name: value for name, value in evidence.items() if value}, ensure_ascii=False)
+        body: dict[str, Any] = {"messages": [{"role": "system", "content": task}, {"role": "user", "content": given}]}
+        if self.model.provider == LOCAL:
+            # Small models need holding to the format. Some hosted ones refuse a request that tries.
+            body |= {"response_format": response_format(schema), "max_tokens": _MOST_LOCAL_TOKENS}
+        for _ in range(2):
+            reply = (await self.client.ask(Request(self.model, body))).text
+            try:
+                # Models like to put words or a code fence around their JSON.
+                return msgspec.json.decode(reply[reply.index("{") : reply.rindex("}") + 1], type=into)
+            except (ValueError, RecursionError, msgspec.DecodeError):
+                continue
+        return None

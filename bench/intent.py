@@ -1,0 +1,90 @@
+"""Tells a rule that the author changed on purpose from one that vanished or broke."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from bench import generation_prompts as prompts
+from bench.asking import FLAG, Asker, one_of, record, text
+from bench.cases import Case
+from bench.passages import plain, quoted, sentences, texts
+from bench.results import CaseResult, NoEvidence, Sample
+from scanner.inventory import Variant
+
+
+class _Relation(Struct):
+    quote: str
+    relation: Literal["same", "unrelated", "different"]
+
+
+class _Explained(Struct):
+    explained: bool
+
+
+def times_broken(samples: Sequence[Sample], rule: str) -> int:
+    return sum(rule in sample.broken for sample in samples)
+
+
+def excusable(case: Case, result: CaseResult, stated: Collection[str]) -> bool:
+    """Whether what regressed is an inferred criterion, and nothing that someone stated."""
+
+    def worse(rule: str) -> bool:
+        return 4 * (times_broken(result.head, rule) - times_broken(result.base, rule)) > len(result.head)
+
+    if result.outcome != "regressed" or not case.generated:
+        return False
+    criterion = case.expect[0].value
+    return criterion not in stated and bool(times_broken(result.head, criterion)) and not any(map(worse, stated))
+
+
+def added_sentences(base: Variant, head: Variant) -> list[str]:
+    old = set(map(plain, sentences(base)))
+    return [sentence for sentence in sentences(head) if plain(sentence) not in old]
+
+
+async def new_rule(asker: Asker, basis: str, base: Variant, head: Variant) -> str | None:
+    """The head's sentence that explicitly replaces this rule of the base, if there is one. Raises NoEvidence."""
+    if not (added := added_sentences(base, head)):
+        return None
+    ruling = await _relation(asker, basis, added)
+    # Words that the base had too, as in a rule that was only cut short, state nothing new.
+    if ruling.relation != "different" or quoted(ruling.quote, texts(base)):
+        return None
+    sentence = next((s for s in added if quoted(ruling.quote, [s]) or quoted(s, [ruling.quote])), None)
+    if sentence is None or not quoted(ruling.quote, texts(head)):
+        return None
+    # This ruling can turn a check green, so a model that would say the same of an untouched rule is not believed.
+    if (await _relation(asker, basis, [basis])).relation == "different":
+        raise NoEvidence(_weak(asker, "takes an unchanged rule for a different one"))
+    return sentence
+
+
+async def explains(asker: Asker, rule: str, case: Case, result: CaseResult) -> bool:
+    """A limit that moved from 30 days to 60 does not excuse a refund after 90. Raises NoEvidence."""
+    assert case.generated
+    failing = next(sample for sample in result.head if case.expect[0].value in sample.broken)
+    evidence = {
+        "old_rule": case.generated.basis,
+        "new_rule": rule,
+        "input": case.input,
+        "variables": case.vars,
+        "tool_results": case.tool_results,
+        "answer": str(failing.answer),
+    }
+    ruling = await asker.ask(prompts.EXPLAINED, evidence, record(reason=text(200), explained=FLAG), _Explained)
+    if ruling is None:
+        raise NoEvidence(_weak(asker, "twice gave no readable ruling"))
+    return ruling.explained
+
+
+async def _relation(asker: Asker, basis: str, added: list[str]) -> _Relation:
+    schema = record(quote=one_of(added), reason=text(200), relation=one_of(("same", "unrelated", "different")))
+    ruling = await asker.ask(prompts.INTENT, {"old_rule": basis, "new_sentences": added}, schema, _Relation)
+    if ruling is None:
+        raise NoEvidence(_weak(asker, "twice gave no readable ruling"))
+    return ruling
+
+
+def _weak(asker: Asker, fault: str) -> str:
+    return f"The judge, {asker.model.name}, {fault}. Name a stronger one in PULLBENCH_JUDGE_MODEL."

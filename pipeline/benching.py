@@ -1,0 +1,171 @@
+"""Carries out a plan: generates what it asks for, runs the cases and sets intended changes apart."""
+
+import asyncio
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from bench import intent
+from bench.asking import Asker
+from bench.cases import Case
+from bench.generation import Brief, Generated, generate
+from bench.generation_fit import fitted
+from bench.passages import quoted, sentences, texts
+from bench.requests import model_of
+from bench.results import BLOCKING, CaseResult, NoEvidence
+from bench.runner import Bench, Progress
+from pipeline import gaps
+from pipeline.plan import Planner, Work
+
+Ran = tuple[Work, tuple[CaseResult, ...]]
+
+_GENERATING = "Generating cases"
+
+
+def asker_for(bench: Bench, work: Work) -> Asker:
+    """The judge's model also writes the cases and rules on intent."""
+    models = (model_of(side) for side in (work.base, work.head) if side)
+    return Asker(bench.client, bench.client.access.judge_for(*models))
+
+
+async def with_generated(planner: Planner, plan: Sequence[Work], bench: Bench, progress: Progress) -> list[Work]:
+    """The plan with the generated cases among its cases, or a gap where there are too few."""
+    done, total = 0, sum(work.brief.count for work in plan if work.brief)
+
+    def advance(cases: int) -> None:
+        nonlocal done
+        done += cases
+        progress(_GENERATING, done, total)
+
+    async def completed(work: Work) -> Work:
+        if not (work.brief and work.head):
+            return work
+        advance(0)
+        asker = asker_for(bench, work)
+        suite = await generate(asker, work.brief, advance)
+        try:
+            if suite.interrupted:
+                raise NoEvidence(suite.interrupted)
+            cases = await fitted(asker, work.brief, suite.cases, work.head)
+        except NoEvidence as reason:
+            return dataclasses.replace(work, gaps=(*work.gaps, gaps.not_generated(str(reason))))
+        return _joined(planner, work, work.brief, suite, cases)
+
+    return list(await asyncio.gather(*map(completed, plan)))
+
+
+def _joined(planner: Planner, work: Work, brief: Brief, suite: Generated, cases: list[Case]) -> Work:
+    taken, older = {case.id for case in work.cases}, tuple(r for r in brief.rules if r not in work.new_rules)
+    context = {"file": work.component.file, "line": work.component.line, "rules": older, "purpose": brief.purpose}
+    cases = [dataclasses.replace(case, **context) for case in cases if case.id not in taken]  # type: ignore[arg-type]
+    reasons = ", ".join(f"{count} {reason}" for reason, count in suite.dropped.items())
+    tally = f"Generated cases: {len(cases)} kept" + (f"; dropped: {reasons}." if reasons else ".")
+    found, remarks = work.gaps, (*work.remarks, *_unguarded(work, cases))
+    # The cases generated from a new prompt only inform, so beside stated ones it does not matter how many there are.
+    if len(cases) < suite.needed and (work.base or not work.cases):
+        cure = "Name a stronger model in PULLBENCH_JUDGE_MODEL, or state cases of your own."
+        found += (planner.no_cases(work, f"{tally} That is too few to test this prompt. {cure}"),)
+    elif reasons:
+        remarks += (tally,)
+    required = work.required | {case.id for case in cases if case.expect[0].value in work.new_rules}
+    return dataclasses.replace(work, cases=(*work.cases, *cases), required=required, gaps=found, remarks=remarks)
+
+
+def _unguarded(work: Work, cases: Sequence[Case]) -> tuple[str, ...]:
+    """A long prompt has more rules than the suite has cases, and the reviewer should know if the edit met none."""
+    if not (work.base and work.head and cases):
+        return ()
+    bases, kept = [case.generated.basis for case in cases if case.generated], texts(work.head)
+    edited = [sentence for sentence in sentences(work.base) if not quoted(sentence, kept)]
+    missed = [s for s in edited if not quoted(s, bases) and not any(quoted(basis, [s]) for basis in bases)]
+    if not missed:
+        return ()
+    more = f", nor at {len(missed) - 1} more" if len(missed) > 1 else ""
+    return (f'No generated case aims at the edited sentence "{missed[0][:200]}"{more}.',)
+
+
+def not_run(work: Work) -> Ran:
+    return dataclasses.replace(work, cases=(), gaps=(*work.gaps, gaps.dry_run())) if work.runs else work, ()
+
+
+async def run_plan(plan: Sequence[Work], bench: Bench, progress: Progress, *, rules_bind: bool = False) -> list[Ran]:
+    """Generated cases with no base only inform, unless `rules_bind`: then breaking a stated rule on one fails."""
+    runner = _Runner(bench, progress, sum(bool(work.cases) for work in plan), rules_bind)
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(runner.run(work)) for work in plan]
+    return [task.result() for task in tasks]
+
+
+@dataclass
+class _Runner:
+    bench: Bench
+    progress: Progress
+    comparisons: int
+    rules_bind: bool
+    counts: list[tuple[int, int]] = field(default_factory=list)
+
+    async def run(self, work: Work) -> Ran:
+        if not work.cases:
+            return work, ()
+        results = await self._compare(work, work.cases)
+        if not work.base:
+            return work, tuple(self._informing(work, case, results[case.id]) for case in work.cases)
+        doubts: list[str] = []
+        while changed := await _changed(self.bench, work, results, doubts):
+            results |= changed
+            if any(result.outcome in BLOCKING for result in results.values()):
+                break
+            # Once the whole suite is seen to be worse, single cases are sampled no further. With that loss explained,
+            # those that were left in doubt still need their own test.
+            unsettled = [case for case in work.cases if results[case.id].outcome == "flaky"]
+            results |= await self._compare(work, unsettled) if unsettled else {}
+        work = dataclasses.replace(work, remarks=(*work.remarks, *dict.fromkeys(doubts)))
+        return work, tuple(results[case.id] for case in work.cases)
+
+    async def _compare(self, work: Work, cases: Sequence[Case]) -> dict[str, CaseResult]:
+        assert work.head
+        index = len(self.counts)
+        self.counts.append((0, 0))
+
+        def count(stage: str, done: int, total: int) -> None:
+            self.counts[index] = done, total
+            self.progress(stage, sum(done for done, _ in self.counts), sum(total for _, total in self.counts))
+
+        found = await self.bench.compare(
+            work.base, work.head, cases, required=work.required, comparisons=self.comparisons, progress=count
+        )
+        return {c.id: replace(result, generated=bool(c.generated)) for c, result in zip(cases, found, strict=True)}
+
+    def _informing(self, work: Work, case: Case, result: CaseResult) -> CaseResult:
+        if not case.generated or result.outcome != "failed" or case.id in work.required:
+            return result
+        breaks_a_rule = any(2 * intent.times_broken(result.head, rule) > len(result.head) for rule in case.rules)
+        return result if self.rules_bind and breaks_a_rule else replace(result, outcome="already_failing")
+
+
+async def _changed(
+    bench: Bench, work: Work, results: dict[str, CaseResult], doubts: list[str]
+) -> dict[str, CaseResult]:
+    """The regressed cases that a new rule accounts for. Where no ruling can be had, the case stays regressed."""
+    if not (work.brief and (base := work.base) and (head := work.head)):
+        return {}
+    by_basis = defaultdict(list)
+    for case in work.cases:
+        if case.generated and intent.excusable(case, results[case.id], work.brief.rules):
+            by_basis[case.generated.basis].append(case)
+    asker, changed = asker_for(bench, work), {}
+
+    async def rule_on(basis: str) -> None:
+        try:
+            if rule := await intent.new_rule(asker, basis, base, head):
+                for case in by_basis[basis]:
+                    if await intent.explains(asker, rule, case, results[case.id]):
+                        changed[case.id] = replace(results[case.id], outcome="changed", note=rule)
+        except NoEvidence as reason:
+            doubts.append(f"Whether the change is intended could not be decided. {reason}")
+
+    await asyncio.gather(*map(rule_on, by_basis))
+    return changed
