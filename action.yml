@@ -6,12 +6,12 @@ branding:
 
 inputs:
   token:
-    description: Fetches the base and the head. It needs `contents` read access and nothing more.
+    description: Fetches the change and looks up its acceptance. It needs to read `contents`, `pull-requests` and `checks`.
     default: ${{ github.token }}
 
 outputs:
   verdict:
-    description: unchanged, passed, improved, regressed or incomplete.
+    description: unchanged, passed, improved, accepted, regressed or incomplete.
     value: ${{ steps.check.outputs.verdict }}
   report:
     description: The path of the JSON report, which is what `pullbench check --json` prints.
@@ -40,13 +40,31 @@ runs:
         "$venv/bin/python" -I -m pip install --quiet --constraint requirements.lock ".${PULLBENCH_LOCAL_MODELS:+[local]}"
         echo "venv=$venv" >> "$GITHUB_OUTPUT"
 
+    # Each pull request restores only what its own runs saved, so nothing of a fork's reaches another run.
+    - id: restore
+      name: Restore the suites and samples
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/pullbench-home/cache
+        key: pullbench-${{ github.event.pull_request.number || 'queue' }}-${{ github.job }}-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: pullbench-${{ github.event.pull_request.number || 'queue' }}-${{ github.job }}-
+
     # A workflow's own PYTHONPATH often names the checkout.
     - id: check
       name: Bench the change
       shell: bash
       env:
         PULLBENCH_VENV: ${{ steps.install.outputs.venv }}
-        PULLBENCH_FETCH_TOKEN: ${{ inputs.token }}
+        PULLBENCH_HOME: ${{ runner.temp }}/pullbench-home
+        PULLBENCH_TOKEN: ${{ inputs.token }}
       run: |
         unset PYTHONPATH
         "$PULLBENCH_VENV/bin/pullbench" action
+
+    # Also after a red or cancelled run, so that a re-run meets the same samples and cannot fish for green.
+    - name: Save the suites and samples
+      if: always() && steps.restore.outputs.cache-primary-key
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/pullbench-home/cache
+        key: ${{ steps.restore.outputs.cache-primary-key }}

@@ -12,13 +12,14 @@ class Change:
     target_ref: str  # such as refs/heads/main
     target_then: str  # the target's commit at the time of the event
     head: str
+    number: int | None = None  # the pull request's; None for a merge group
 
 
 def read_change(event_name: str, event_file: Path) -> Change:
     event = json.loads(event_file.read_bytes())
     if event_name in ("pull_request", "pull_request_target"):
         pull = event["pull_request"]
-        return Change(f"refs/heads/{pull['base']['ref']}", pull["base"]["sha"], pull["head"]["sha"])
+        return Change(f"refs/heads/{pull['base']['ref']}", pull["base"]["sha"], pull["head"]["sha"], pull["number"])
     if event_name == "merge_group":
         group = event["merge_group"]
         return Change(group["base_ref"], group["base_sha"], group["head_sha"])

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +50,15 @@ def fetch_commits(checkout: Path, change: Change, server_url: str, token: str) -
         # A re-run after the merge would otherwise compare the head with itself, and pass.
         base = merge_base(checkout, change.target_then, change.head)
     return Commits(base, change.head, _TARGET)
+
+
+def queued_pulls(checkout: Path, change: Change, commits: Commits, server_url: str, token: str) -> list[int]:
+    """The numbers of a merge group's pull requests. Each has a branch of the queue at one of the group's commits."""
+    queue = f"refs/heads/gh-readonly-queue/{change.target_ref.removeprefix('refs/heads/')}/pr-"
+    listed = git(checkout, "ls-remote", "--", "origin", f"{queue}*", env=_credentials(server_url, token))
+    ours = git(checkout, "rev-list", f"{commits.base}..{commits.head}", "--").decode().split()
+    entries = re.findall(rf"(?m)^(\w+)\t{re.escape(queue)}([0-9]+)-", os.fsdecode(listed))
+    return sorted({int(number) for commit, number in entries if commit in ours})
 
 
 def _shallow(checkout: Path) -> bool:

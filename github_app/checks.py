@@ -5,8 +5,10 @@ from typing import Any
 
 from github_app.client import GitHub, Repository
 from github_app.results import SUMMARY_BYTES, Result
+from webhooks.work import ACCEPT
 
 _ANNOTATIONS_PER_REQUEST = 50
+_ACCEPT_BUTTON = {"label": "Accept", "identifier": ACCEPT, "description": "Pass the check for these exact prompts"}
 
 
 def clip(text: str, most_bytes: int) -> str:
@@ -40,7 +42,8 @@ class Check:
         while len(left) > _ANNOTATIONS_PER_REQUEST:
             run = await self._write(run, {"output": {**output, "annotations": left[:_ANNOTATIONS_PER_REQUEST]}})
             left = left[_ANNOTATIONS_PER_REQUEST:]
-        ending = {"status": "completed", "conclusion": result.conclusion}
+        actions = [_ACCEPT_BUTTON] if result.acceptable else []  # the empty list takes a button away
+        ending = {"status": "completed", "conclusion": result.conclusion, "actions": actions}
         await self._write(run, {**ending, "output": {**output, "annotations": left}})
 
     async def _write(self, run: dict[str, Any] | None, fields: dict[str, Any]) -> Any:

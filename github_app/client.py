@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 import aiohttp
+import gidgethub.abc
 import jwt
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from gidgethub import HTTPException
@@ -124,3 +125,14 @@ async def branch_tip(github: GitHub, repository: Repository, branch: str) -> str
             return None
         raise
     return str(ref["object"]["sha"])
+
+
+async def can_write(github: gidgethub.abc.GitHubAPI, full_name: str, login: str) -> bool:
+    """GitHub gives the maintain role as "write", and triage as "read"."""
+    try:
+        found = await github.getitem(f"/repos/{full_name}/collaborators/{{login}}/permission", {"login": login})
+    except HTTPException as error:
+        if error.status_code == 404:  # a bot, or an account that is gone
+            return False
+        raise
+    return found["permission"] in ("admin", "write")

@@ -76,14 +76,14 @@ async def publish(
     return [*notes, *proposals.notes]
 
 
-async def close_outdated(github: GitHub, repository: Repository, pull: Pull, earlier: Iterable[Proposals]) -> None:
-    """Close the fixes of the pull request's earlier commits, unless a person has worked on them."""
-    ours = {commit for proposals in earlier for commit in proposals.commits.values()}
+async def close(github: GitHub, repository: Repository, pull: Pull, obsolete: Iterable[Proposals], why: str) -> None:
+    """Close these fixes, unless a person has worked on them. `why` follows the pull request's number."""
+    ours = {commit for proposals in obsolete for commit in proposals.commits.values()}
     if not ours:
         return
     for fix in await _pulls(github, repository, base=pull.head.ref, state="open"):
         if fix["head"]["sha"] in ours:
-            reason = f"Closed because #{pull.number} has changed since this fix was tested. Its check has the latest."
+            reason = f"Closed because #{pull.number} {why}. Its check has the latest."
             body = clip(f"{reason}\n\n---\n\n{fix['body'] or ''}", _BODY_BYTES)
             url = f"/repos/{repository.full_name}/pulls/{fix['number']}"
             await github.patch(url, data={"state": "closed", "body": body})

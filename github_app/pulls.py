@@ -1,4 +1,4 @@
-"""The job for a pull request: review it, publish the verdict, and on a regression propose fixes.
+"""The jobs for a pull request: review it, publish the verdict, propose fixes for a regression, and accept a result.
 
 Whatever cost money is saved before it is published, and a retry goes on from what was saved.
 """
@@ -10,23 +10,25 @@ from pathlib import Path
 
 import msgspec
 
-from bench.access import Model, ModelAccess
 from github_app import fixes
 from github_app.checks import Check
-from github_app.client import GitHub, Repository, Unavailable, branch_tip, connect
-from github_app.clones import fetch
+from github_app.client import GitHub, Repository, Unavailable, can_write, connect
 from github_app.context import Context
 from github_app.pull_state import Pull, get_pull, has_moved, standing_review
 from github_app.results import CANCELLED, Result, failed, result_of, with_notes
+from github_app.reviewing import CHECK_NAME, review_commit
+from pipeline.acceptance import ACCEPTABLE, Subject, accept, precedents_of
 from pipeline.repair import repair
-from pipeline.review import Review, review
-from pipeline.revisions import commit_revision
-from scanner.errors import InputError
-from store import inventories, reviews
+from pipeline.report import Acceptance, Report
+from pipeline.review import Review
+from store import acceptances, inventories, reviews
 from store.reviews import ReviewRecord
-from webhooks.work import ReviewPull
+from webhooks.work import Accept, ReviewPull
 
-CHECK_NAME = "Pullbench"
+
+class _Judged(msgspec.Struct, frozen=True):
+    report: Report
+    subject: Subject
 
 
 async def review_pull(context: Context, work: ReviewPull, key: str, failure: str | None) -> str:
@@ -53,14 +55,23 @@ async def review_pull(context: Context, work: ReviewPull, key: str, failure: str
     return f"{repository.full_name}#{pull.number} at {work.head[:7]}: {job.record.verdict}."
 
 
-@dataclass(frozen=True)
-class _NoAccess(ModelAccess):
-    """Holds no key and enables no model, and says why."""
-
-    reason: str = ""
-
-    def refusal(self, model: Model) -> str:
-        return self.reason
+async def accept_result(context: Context, work: Accept) -> str:
+    """What is accepted is what the pressed check showed, whatever has been pushed since."""
+    async with connect(context.app, work.installation, work.repository) as github:
+        repository = await github.repository()
+        records = reviews.of_pull(context.database, repository.id, work.number)
+        pressed = next((record for record in records if record.id == work.review), None)
+        if not pressed or pressed.verdict not in (*ACCEPTABLE, "accepted") or not (subject := _subject(pressed)):
+            return "That check has nothing to accept."
+        if not await can_write(github, repository.full_name, work.login):
+            return f"{work.login!r} has no write access, so nothing was accepted."
+        acceptances.add(context.database, pressed, subject, work.login)
+        pull = await get_pull(github, repository, work.number)
+        latest = next((record for record in reversed(records) if record.head == pull.head.sha), None)
+        if latest and latest.target == pull.base.ref and _subject(latest) == subject:
+            job = _Job(context, github, repository, pull, latest)
+            await job.run(earlier=[other for other in records if other.head != latest.head])
+    return f"{repository.full_name}#{work.number} at {pressed.head[:7]}: accepted by {work.login!r}."
 
 
 @dataclass
@@ -73,12 +84,15 @@ class _Job:
 
     async def run(self, earlier: Sequence[ReviewRecord]) -> None:
         reviewed = None
-        if self._result is None:
+        if (judged := _judged(self.record)) is None:
             self._save(replace(self.record, finished=False))
             await self._check.start()
-            reviewed = await self._review()
-            result = msgspec.json.encode(result_of(reviewed.report))
-            self._save(replace(self.record, verdict=reviewed.report.verdict, result=result))
+            record, refusal = self.record, self.pull.reason_to_spend_nothing
+            reviewed = await review_commit(
+                self.context, self.github, self.repository, record.target, record.head, refusal=refusal
+            )
+            judged = _Judged(reviewed.report, reviewed.subject)
+        self._settle(judged)
         assert self._result is not None
         notes = []
         if self.record.verdict == "regressed" and not self.pull.is_our_fix:
@@ -88,7 +102,9 @@ class _Job:
             notes = await fixes.publish(self.github, self.repository, self.pull, proposals, self._save_proposals)
         await self._check.complete(with_notes(self._result, notes))
         if self.record.verdict != "incomplete":
-            await fixes.close_outdated(self.github, self.repository, self.pull, map(_proposals, earlier))
+            await self._close_fixes(earlier, "has changed since this fix was tested")
+        if self.record.verdict == "accepted":
+            await self._close_fixes([self.record], "was accepted as it is")
         self._save(replace(self.record, finished=True))
 
     async def give_up(self, reason: str) -> None:
@@ -106,25 +122,19 @@ class _Job:
             await self._check.complete(self._result or CANCELLED)
         self._save(replace(self.record, finished=True))
 
-    async def _review(self) -> Review:
-        github, repository, head = self.github, self.repository, self.record.head
-        target = await branch_tip(github, repository, self.record.target)
-        if target is None:
-            raise InputError(f"The branch {self.record.target} is gone. Give this pull request another base.")
-        # We fetch no history, so GitHub finds the merge base.
-        comparison = await github.getitem(f"/repos/{repository.full_name}/compare/{target}...{head}?per_page=1")
-        base = comparison["merge_base_commit"]["sha"]
-        clone = await fetch(github, repository, self._folder, base, head, target)
-        reason = self.pull.reason_to_spend_nothing
-        return await review(
-            commit_revision(clone, base),
-            commit_revision(clone, head),
-            target=commit_revision(clone, target),
-            access=_NoAccess(reason=reason) if reason else self.context.access,
-            limits=self.context.limits,
-            previous=inventories.nearest_inventory(self.context.database, repository.id, base),
-            cache=None if reason else self._folder,  # a fork must not write what trusted runs read
-        )
+    def _settle(self, judged: _Judged) -> None:
+        """Saves the report, as accepted if someone has accepted its subject, and what a merge queue may reuse."""
+        database, record = self.context.database, self.record
+        login = acceptances.accepted_by(database, record, judged.subject.digest)
+        report = accept(judged.report, Acceptance(login, "the button on the check") if login else None)
+        self._save(replace(record, verdict=report.verdict, result=msgspec.json.encode(_Judged(report, judged.subject))))
+        if report.acceptance or not self.pull.reason_to_spend_nothing:
+            acceptances.save_precedents(
+                database, record.repository_id, precedents_of(report, judged.subject, record.number)
+            )
+
+    async def _close_fixes(self, records: Sequence[ReviewRecord], why: str) -> None:
+        await fixes.close(self.github, self.repository, self.pull, map(_proposals, records), why)
 
     async def _seek_fixes(self, result: Result, reviewed: Review | None) -> fixes.Proposals:
         if reviewed is None:
@@ -149,7 +159,8 @@ class _Job:
 
     @property
     def _result(self) -> Result | None:
-        return msgspec.json.decode(self.record.result, type=Result) if self.record.result else None
+        judged = _judged(self.record)
+        return result_of(judged.report) if judged else None
 
     @property
     def _folder(self) -> Path:
@@ -160,6 +171,15 @@ class _Job:
 
     def _save(self, record: ReviewRecord) -> None:
         self.record = reviews.save(self.context.database, record)
+
+
+def _judged(record: ReviewRecord) -> _Judged | None:
+    return msgspec.json.decode(record.result, type=_Judged) if record.result else None
+
+
+def _subject(record: ReviewRecord) -> str | None:
+    judged = _judged(record)
+    return judged.subject.digest if judged else None
 
 
 def _proposals(record: ReviewRecord) -> fixes.Proposals:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pipeline.acceptance import ACCEPTABLE
 from pipeline.needs import remedies
 from pipeline.render.annotations import Annotation, report_annotations
 from pipeline.render.inert import escape
@@ -21,6 +22,7 @@ _CONCLUSIONS: dict[Verdict, str] = {
     "unchanged": "success",
     "passed": "success",
     "improved": "success",
+    "accepted": "success",
     "regressed": "failure",
     "incomplete": "action_required",
 }
@@ -31,6 +33,7 @@ class Result(Struct, frozen=True):
     title: str
     summary: str
     annotations: tuple[Annotation, ...] = ()
+    acceptable: bool = False  # it has the Accept button
 
 
 CANCELLED = Result("cancelled", "Not benched", "The pull request changed or closed before this commit was benched.")
@@ -47,7 +50,8 @@ def scanned(inventory: Inventory, tree: Tree) -> Result:
 
 def result_of(report: Report) -> Result:
     summary = report_summary(report, SUMMARY_BYTES - _NOTES_BYTES)
-    return Result(_CONCLUSIONS[report.verdict], report_title(report), summary, report_annotations(report))
+    conclusion, acceptable = _CONCLUSIONS[report.verdict], report.verdict in ACCEPTABLE
+    return Result(conclusion, report_title(report), summary, report_annotations(report), acceptable)
 
 
 def with_notes(result: Result, notes: Sequence[str]) -> Result:

@@ -1,10 +1,4 @@
-"""Says exactly what a review judged, so that an acceptance or a verdict can hold for that and for nothing else.
-
-A review calls two functions here on the planner's plan, before it generates any case:
-
-    subject = subject_of(planner, plan, gaps)  # Review.subject, whose digest is Report.subject
-    plan = unsettled(plan, subject, settled)  # review(..., settled: Settled = nothing_settled)
-"""
+"""Says exactly what a review judged, so that an acceptance or a verdict can hold for that and for nothing else."""
 
 import dataclasses
 import hashlib
@@ -16,6 +10,7 @@ from msgspec.structs import replace
 
 from pipeline.changes import fingerprint
 from pipeline.plan import Planner, Work
+from pipeline.quality import system_reports
 from pipeline.report import Acceptance, ComponentReport, Gap, Report, Verdict
 from pipeline.suites import Suite
 from pipeline.verdict import verdict_of
@@ -87,7 +82,7 @@ def with_precedents(report: Report, subject: Subject, precedents: Mapping[str, P
     for digest, part in zip(subject.components, report.components, strict=True):
         if precedent := precedents.get(digest):
             notes.append(_reused(part.title, precedent))
-            part = replace(precedent.part, file=part.file, line=part.line) if precedent.part else part
+            part = _filled(part, precedent)
         parts.append(part)
         if not (precedent and precedent.acceptance):
             open_parts.append(part)
@@ -96,12 +91,22 @@ def with_precedents(report: Report, subject: Subject, precedents: Mapping[str, P
     if not notes:
         return report
     verdict = verdict_of(open_parts, [gap for key, gap in gaps.items() if key not in precedents], anything_else=True)
-    report = replace(report, verdict=verdict, components=tuple(parts), notes=(*dict.fromkeys(notes), *report.notes))
+    report = replace(report, verdict=verdict, components=tuple(parts), systems=system_reports(parts))
+    report = replace(report, notes=(*dict.fromkeys(notes), *report.notes))
     used = (precedents[digest].acceptance for digest in subject.components + subject.gaps if digest in precedents)
     if verdict in ACCEPTABLE or not (acceptances := list(filter(None, used))):
         return report
     who = ", ".join(dict.fromkeys(each.who for each in acceptances))
     return replace(report, verdict="accepted", acceptance=Acceptance(who, acceptances[0].how))
+
+
+def _filled(part: ComponentReport, precedent: Precedent) -> ComponentReport:
+    if precedent.part:
+        return replace(precedent.part, file=part.file, line=part.line)
+    if precedent.acceptance:
+        message = f"Not benched again. The check of pull request {precedent.number} shows what was accepted."
+        return replace(part, gaps=(Gap("accepted_earlier", message),))
+    return part
 
 
 def _reused(name: str, precedent: Precedent) -> str:
@@ -123,6 +128,7 @@ def _judged(planner: Planner, work: Work) -> str:
             [component.id, work.change, component.links],
             [variant and fingerprint(variant) for variant in variants],
             [_stated(suite) for suite in suites],
+            sorted(planner.values.get(component.id, {}).items()),
             [hashlib.sha256(read_file(planner.tree, file) or b"").hexdigest() for file in files],
         ]
     )

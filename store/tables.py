@@ -66,8 +66,28 @@ reviews = Table(
     Column("target", Text, nullable=False),  # the branch that the pull request asks to join
     Column("task_key", Text, nullable=False),  # of the task that began it
     Column("verdict", Text),
-    Column("result", LargeBinary),  # saved before it is published, so that a retry pays for nothing
+    Column("result", LargeBinary),  # the report, saved before it is published, so that a retry pays for nothing
     Column("proposals", LargeBinary),  # likewise for the fixes
     Column("finished", Boolean, nullable=False),  # nothing is left to publish
     Index("ix_reviews_pull", "repository_id", "number"),
+)
+
+acceptances = Table(
+    "acceptances",
+    metadata,
+    Column("repository_id", BigInteger, ForeignKey("repositories.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("subject", Text, primary_key=True),  # the digest of all that was accepted
+    Column("head", Text, nullable=False),  # the commit whose check was accepted
+    Column("login", Text, nullable=False),
+    Column("time", Double, nullable=False),  # Unix time
+)
+
+precedents = Table(
+    "precedents",
+    metadata,
+    Column("repository_id", BigInteger, ForeignKey("repositories.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", Text, primary_key=True),  # of one component's change, or of one unread file
+    Column("accepted", Boolean, nullable=False),
+    Column("document", LargeBinary, nullable=False),
 )

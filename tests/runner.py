@@ -44,7 +44,7 @@ def shallow_checkout(url, ref, workspace):
 
 
 def pull_request(base, head):
-    return {"pull_request": {"base": {"ref": "main", "sha": base}, "head": {"sha": head}}}
+    return {"pull_request": {"number": 1, "base": {"ref": "main", "sha": base}, "head": {"sha": head}}}
 
 
 def run_action(workspace, event, *, name="pull_request", token="", **variables):
@@ -54,11 +54,14 @@ def run_action(workspace, event, *, name="pull_request", token="", **variables):
     files = {"EVENT_PATH": json.dumps(event), "OUTPUT": "", "STEP_SUMMARY": ""}
     for key, text in files.items():
         (temp / key).write_text(text)
-    step = ACTION["runs"]["steps"][-1]
+    (step,) = (step for step in ACTION["runs"]["steps"] if step.get("id") == "check")
     expressions = {"${{ steps.install.outputs.venv }}": sys.prefix, "${{ inputs.token }}": token}
+    expressions["${{ runner.temp }}/pullbench-home"] = str(temp / "pullbench-home")
     runner = {f"GITHUB_{key}": str(temp / key) for key in files} | {
         "GITHUB_ACTION_PATH": str(ROOT),
+        "GITHUB_API_URL": "https://github.example/api/v3",
         "GITHUB_EVENT_NAME": name,
+        "GITHUB_REPOSITORY": "acme/flights",
         "GITHUB_SERVER_URL": "https://github.example",
         "GITHUB_WORKSPACE": str(workspace),
         "RUNNER_TEMP": str(temp),

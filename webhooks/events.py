@@ -1,11 +1,12 @@
 """Turns an event into the work that it calls for. Each payload type declares only the fields that we read."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated
 
-from msgspec import Meta, Struct, json
+from msgspec import Meta, Struct, field, json
 
-from webhooks.work import Install, ReviewPull, Scan, Work
+from webhooks.work import ACCEPT, Accept, Install, ReviewGroup, ReviewPull, Scan, Work
 
 _Sha = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}\Z")]
 
@@ -45,6 +46,52 @@ class _PullRequest(Struct):
     changes: dict[str, object] = {}
 
 
+class _Run(Struct):
+    head_sha: _Sha
+    external_id: str | None = None
+
+
+class _Button(Struct):
+    identifier: str
+
+
+class _Sender(Struct):
+    login: str
+
+
+class _CheckRun(Struct):
+    action: str
+    installation: _Identified
+    repository: _Identified
+    check_run: _Run
+    sender: _Sender
+    requested_action: _Button | None = None
+
+
+class _Suite(Struct):
+    pull_requests: tuple[_Pull, ...] = ()  # none for a fork's commit
+
+
+class _CheckSuite(Struct):
+    action: str
+    installation: _Identified
+    repository: _Identified
+    check_suite: _Suite = field(default_factory=_Suite)
+
+
+class _Group(Struct):
+    base_ref: str
+    head_ref: str
+    head_sha: _Sha
+
+
+class _MergeGroup(Struct):
+    action: str
+    installation: _Identified
+    repository: _Identified
+    merge_group: _Group
+
+
 def work_for(event: str, body: bytes) -> Work | None:
     """Raises ValueError if the body is not that event's payload."""
     reader = _READERS.get(event)
@@ -79,9 +126,40 @@ def _pull_request(body: bytes) -> Work | None:
     return ReviewPull(event.installation.id, event.repository.id, pull.number, pull.head.sha)
 
 
+def _check_run(body: bytes) -> Work | None:
+    event = json.decode(body, type=_CheckRun)
+    # Only our id says which pull request a fork's commit belongs to.
+    if not (ours := re.match(r"([0-9]{1,9})/([0-9]{1,9})/", event.check_run.external_id or "")):
+        return None
+    pull = event.installation.id, event.repository.id, int(ours[1])
+    if event.action == "requested_action" and event.requested_action == _Button(ACCEPT):
+        return Accept(*pull, int(ours[2]), event.sender.login)
+    return ReviewPull(*pull, event.check_run.head_sha) if event.action == "rerequested" else None
+
+
+def _check_suite(body: bytes) -> Work | None:
+    event = json.decode(body, type=_CheckSuite)
+    if event.action != "rerequested" or not event.check_suite.pull_requests:
+        return None
+    pull = event.check_suite.pull_requests[0]
+    return ReviewPull(event.installation.id, event.repository.id, pull.number, pull.head.sha)
+
+
+def _merge_group(body: bytes) -> Work | None:
+    event = json.decode(body, type=_MergeGroup)
+    if event.action != "checks_requested":
+        return None
+    group = event.merge_group
+    target, branch = (ref.removeprefix("refs/heads/") for ref in (group.base_ref, group.head_ref))
+    return ReviewGroup(event.installation.id, event.repository.id, target, branch, group.head_sha)
+
+
 _READERS: dict[str, Callable[[bytes], Work | None]] = {
     "installation": _installation,
     "installation_repositories": _installation_repositories,
     "push": _push,
     "pull_request": _pull_request,
+    "check_run": _check_run,
+    "check_suite": _check_suite,
+    "merge_group": _merge_group,
 }

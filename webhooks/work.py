@@ -5,6 +5,8 @@ Work in one lane runs one at a time, however many workers there are, so two jobs
 
 from msgspec import Struct
 
+ACCEPT = "accept"  # the identifier of the button
+
 
 class Install(Struct, frozen=True, tag=True):
     installation: int
@@ -36,4 +38,28 @@ class ReviewPull(Struct, frozen=True, tag=True):
         return f"{self.repository}/pull/{self.number}"
 
 
-Work = Install | Scan | ReviewPull
+class Accept(Struct, frozen=True, tag=True):
+    installation: int
+    repository: int
+    number: int
+    review: int  # the one whose check was pressed
+    login: str
+
+    @property
+    def lane(self) -> str:
+        return f"{self.repository}/pull/{self.number}"
+
+
+class ReviewGroup(Struct, frozen=True, tag=True):
+    installation: int
+    repository: int
+    target: str  # the branch that the queue feeds
+    branch: str  # the group's own, which GitHub deletes with the group
+    head: str
+
+    @property
+    def lane(self) -> str:
+        return f"{self.repository}/group/{self.head}"
+
+
+Work = Install | Scan | ReviewPull | Accept | ReviewGroup

@@ -109,6 +109,12 @@ class FakeGitHub:
         self.repositories[repo.id] = repo
         return repo
 
+    def job_token(self, repo, *names):
+        """A workflow's token, which can read these things and write nothing."""
+        token, permissions = f"ghs_{uuid.uuid4().hex}", dict.fromkeys(("metadata", *names), "read")
+        self.tokens[token] = {"ids": [repo.id], "expires": time.time() + 3600, "permissions": permissions}
+        return token
+
     def install(self):
         return self.send("installation", {"action": "created"})
 

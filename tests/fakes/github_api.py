@@ -108,6 +108,24 @@ def list_check_runs(call):
     return 200, Page([_check_run_json(run) for run in reversed(runs)], "check_runs")
 
 
+@route("GET", "/repos/{owner}/{repo}/check-runs/{check_run_id}/annotations", "checks:read")
+def list_annotations(call):
+    (run,) = (run for run in call.repo.check_runs if str(run["id"]) == call.path["check_run_id"])
+    return 200, Page(run["annotations"])
+
+
+@route("GET", "/repos/{owner}/{repo}/collaborators/{username}/permission", "metadata:read")
+def get_permission(call):
+    if (role := call.repo.roles.get(call.path["username"])) is None:
+        raise Refusal(404, "Not Found")
+    return 200, {"permission": {"maintain": "write", "triage": "read"}.get(role, role), "role_name": role}
+
+
+@route("GET", "/repos/{owner}/{repo}/issues/{issue_number}/events", "pull_requests:read")
+def list_events(call):
+    return 200, Page(call.repo.events.get(int(call.path["issue_number"]), []))
+
+
 def _changed(run, body):
     output = dict(body.get("output", {}))
     annotations = run["annotations"] + output.pop("annotations", [])

@@ -13,6 +13,8 @@ class Repository:
         self.github, self.full_name, self.id = github, full_name, github.next_id()
         self.bare, self.checkout = github.folder / f"{self.id}.git", github.folder / str(self.id)
         self.check_runs, self.pulls = [], {}
+        self.events = {}  # by pull request
+        self.roles = {"ada": "write", "max": "maintain", "tia": "triage", "stranger": "read"}
         repos.git(github.folder, "init", "--quiet", "--bare", "--initial-branch=main", self.bare)
         repos.git(github.folder, "init", "--quiet", "--initial-branch=main", self.checkout)
 
@@ -49,6 +51,36 @@ class Repository:
         payload = {"action": action, "number": pull["number"], "pull_request": pull, "repository": self.json()}
         self.github.send("pull_request", payload | changes)
 
+    def label(self, pull, name, login, action="labeled"):
+        assert len(name) <= 50
+        event = {"id": self.github.next_id(), "event": action, "actor": {"login": login}, "label": {"name": name}}
+        self.events.setdefault(pull["number"], []).append(event)
+        others = [label for label in pull["labels"] if label["name"] != name]
+        self.change_pull(pull, action, labels=others + [{"name": name}] * (action == "labeled"))
+
+    def press(self, run, login):
+        """Press the check's one button."""
+        (button,) = run["actions"]
+        return self._on_check(run, "requested_action", login, requested_action={"identifier": button["identifier"]})
+
+    def rerun(self, run):
+        return self._on_check(run, "rerequested", "ada")
+
+    def enqueue(self, *pulls):
+        """Put the pull requests in main's merge queue, and return the last one's group, which holds them all."""
+        parent = self.tip("main")
+        for pull in pulls:
+            head = pull["head"]["sha"]
+            tree = self.git("merge-tree", "--write-tree", parent, head)
+            who = "-c", "user.name=GitHub", "-c", "user.email=queue@github.example"
+            sha = self.git(*who, "commit-tree", tree, "-p", parent, "-p", head, "-m", "Merge")
+            ref = f"refs/heads/gh-readonly-queue/main/pr-{pull['number']}-{parent}"
+            self.git("update-ref", ref, sha)
+            group = {"base_ref": "refs/heads/main", "base_sha": parent, "head_ref": ref, "head_sha": sha}
+            parent = sha
+        self.github.send("merge_group", {"action": "checks_requested", "merge_group": group, "repository": self.json()})
+        return group
+
     def announce_push(self, ref, before, after):
         commits = {"before": before or _NO_COMMIT, "after": after or _NO_COMMIT}
         flags = {"created": not before, "deleted": not after, "head_commit": after and {"id": after}}
@@ -78,6 +110,11 @@ class Repository:
     def json(self):
         return {"id": self.id, "full_name": self.full_name, "default_branch": "main"}
 
+    def _on_check(self, run, action, login, **fields):
+        shown = {key: run[key] for key in ("id", "name", "head_sha", "external_id")}
+        payload = {"action": action, "check_run": shown, "sender": {"login": login}, "repository": self.json()}
+        return self.github.send("check_run", payload | fields)
+
     def _commit(self, parent, files, executable=()):
         if parent:
             repos.git(self.checkout, "fetch", "--quiet", self.bare, parent)
@@ -97,5 +134,6 @@ class Repository:
         url = f"{self.github.url}/{self.full_name}/pull/{number}"
         pull = {"number": number, "state": "open", "html_url": url, "head": head, "base": base, **fields}
         self.pulls[number] = pull
+        pull["labels"] = []
         self.change_pull(pull, "opened")
         return pull

@@ -3,11 +3,14 @@ import json
 import pytest
 
 from webhooks.events import work_for
-from webhooks.work import Install, ReviewPull, Scan
+from webhooks.work import Accept, Install, ReviewGroup, ReviewPull, Scan
 
 SHA = "a" * 40
 PULL = {"pull_request": {"number": 3, "head": {"sha": SHA, "repo": None}}}
 REVIEW = ReviewPull(1, 2, 3, SHA)
+RUN = {"check_run": {"head_sha": SHA, "external_id": "3/7/key"}, "sender": {"login": "ada"}}
+PRESSED = RUN | {"action": "requested_action", "requested_action": {"identifier": "accept"}}
+GROUP = {"merge_group": {"base_ref": "refs/heads/main", "head_ref": "refs/heads/queue/a", "head_sha": SHA}}
 
 
 @pytest.mark.parametrize(
@@ -30,6 +33,15 @@ REVIEW = ReviewPull(1, 2, 3, SHA)
         ("pull_request", PULL | {"action": "edited", "changes": {"title": {}}}, None),
         ("pull_request", PULL | {"action": "closed"}, None),
         ("check_suite", {"action": "requested"}, None),
+        ("check_suite", {"action": "rerequested", "check_suite": {"pull_requests": []}}, None),
+        ("check_suite", {"action": "rerequested", "check_suite": {"pull_requests": [PULL["pull_request"]]}}, REVIEW),
+        ("check_run", RUN | {"action": "rerequested"}, REVIEW),
+        ("check_run", RUN | {"action": "completed"}, None),
+        ("check_run", PRESSED, Accept(1, 2, 3, 7, "ada")),
+        ("check_run", PRESSED | {"requested_action": {"identifier": "other"}}, None),
+        ("check_run", PRESSED | {"check_run": {"head_sha": SHA, "external_id": "scan"}}, None),
+        ("merge_group", GROUP | {"action": "checks_requested"}, ReviewGroup(1, 2, "main", "queue/a", SHA)),
+        ("merge_group", GROUP | {"action": "destroyed"}, None),
     ],
 )
 def test_the_work_for_an_event(event, payload, work):

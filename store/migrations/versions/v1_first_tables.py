@@ -1,4 +1,4 @@
-"""Tasks, repositories, inventories and reviews."""
+"""Tasks, repositories, inventories, reviews, acceptances and precedents."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -60,4 +60,28 @@ def upgrade() -> None:
             ["repository_id"], ["repositories.id"], name="fk_reviews_repository_id", ondelete="CASCADE"
         ),
         sa.Index("ix_reviews_pull", "repository_id", "number"),
+    )
+    op.create_table(
+        "acceptances",
+        sa.Column("repository_id", sa.BigInteger),
+        sa.Column("number", sa.Integer),
+        sa.Column("subject", sa.Text),
+        sa.Column("head", sa.Text, nullable=False),
+        sa.Column("login", sa.Text, nullable=False),
+        sa.Column("time", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "number", "subject", name="pk_acceptances"),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_acceptances_repository_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_table(
+        "precedents",
+        sa.Column("repository_id", sa.BigInteger),
+        sa.Column("digest", sa.Text),
+        sa.Column("accepted", sa.Boolean, nullable=False),
+        sa.Column("document", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("repository_id", "digest", name="pk_precedents"),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name="fk_precedents_repository_id", ondelete="CASCADE"
+        ),
     )

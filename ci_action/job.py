@@ -1,0 +1,98 @@
+"""Reviews the change that started the job, with the acceptances and verdicts that GitHub has on record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.access import model_access
+from ci_action.event import Change
+from ci_action.history import Commits, fetch_commits, queued_pulls
+from ci_action.records import Unreadable, label_for, open_records
+from pipeline.acceptance import ACCEPTABLE, Precedent, Settled, accept, nothing_settled, with_precedents
+from pipeline.inventory import scan_limits
+from pipeline.report import Report
+from pipeline.review import Review, review
+from pipeline.revisions import commit_revision
+from scanner.errors import InputError
+
+
+@dataclass
+class Job:
+    environ: Mapping[str, str]
+    cache: Path
+    advice: list[str] = field(default_factory=list)  # for the log and the summary, and no part of the report
+    _stages: set[str] = field(default_factory=set)
+
+    async def report(self, change: Change) -> Report:
+        commits = self._fetch(change)
+        if change.number is not None:
+            return await self._with_acceptance((await self._review(commits)).report, change.number)
+        precedents: dict[str, Precedent] = {}
+        server = self.environ["GITHUB_SERVER_URL"]
+        for number in queued_pulls(self._checkout, change, commits, server, self._token) if self._token else ():
+            try:
+                precedents |= await self._precedents(number, change)
+            except (Unreadable, InputError) as error:
+                self.advice.append(f"Nothing was reused from pull request {number}. {error}")
+        reviewed = await self._review(commits, precedents.__contains__)
+        return with_precedents(reviewed.report, reviewed.subject, precedents)
+
+    async def _with_acceptance(self, report: Report, number: int) -> Report:
+        if report.verdict not in ACCEPTABLE or not self._token:
+            return report
+        try:
+            async with open_records(self.environ, self._token) as records:
+                login = await records.labeller(await records.pull(number), report.subject)
+                if acceptance := await records.acceptance(login):
+                    return accept(report, acceptance)
+        except Unreadable as error:
+            self.advice.append(f"No label can accept this result. {error}")
+        else:
+            if login:
+                self.advice.append(f"The label does not count: {login} added it, and has no write access. Remove it.")
+        self.advice.append(
+            f"To accept this result, someone with write access creates and adds the label {label_for(report.subject)} "
+            "(it holds for these exact prompts only)."
+        )
+        return report
+
+    async def _precedents(self, number: int, group: Change) -> dict[str, Precedent]:
+        """A queue's run cannot read a pull request's cache, so it works out again what that run judged."""
+        async with open_records(self.environ, self._token) as records:
+            pull = await records.pull(number)
+        commits = self._fetch(Change(group.target_ref, pull["base"]["sha"], pull["head"]["sha"], number))
+        subject = (await self._review(commits, lambda _: True)).subject
+        async with open_records(self.environ, self._token) as records:
+            acceptance = await records.acceptance(await records.labeller(pull, subject.digest))
+            if not acceptance and not await records.has_passed(pull, subject.digest):
+                return {}
+        return dict.fromkeys(subject.components + subject.gaps, Precedent(number, None, acceptance))
+
+    def _fetch(self, change: Change) -> Commits:
+        return fetch_commits(self._checkout, change, self.environ["GITHUB_SERVER_URL"], self._token)
+
+    async def _review(self, commits: Commits, settled: Settled = nothing_settled) -> Review:
+        base, head, target = (commit_revision(self._checkout, commit) for commit in commits)
+        return await review(
+            base,
+            head,
+            target=target,
+            access=model_access(self.environ),
+            limits=scan_limits(self.environ),
+            cache=self.cache,
+            progress=self._progress,
+            settled=settled,
+        )
+
+    def _progress(self, stage: str, done: int, total: int) -> None:
+        if stage not in self._stages:
+            self._stages.add(stage)
+            print(f"{stage}...", flush=True)
+
+    @property
+    def _checkout(self) -> Path:
+        return Path(self.environ["GITHUB_WORKSPACE"])
+
+    @property
+    def _token(self) -> str:
+        return self.environ.get("PULLBENCH_TOKEN", "")

@@ -1,0 +1,82 @@
+"""What a workflow can learn about a pull request with a read-only token: who accepted it, and what passed.
+
+A label outlives a push, so the accepting label has the digest of what was judged in its name. The pull request's
+timeline is then the record of who accepted what and when, and a run needs to write nothing.
+"""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from gidgethub import GitHubException
+from gidgethub.aiohttp import GitHubAPI
+
+from github_app.client import can_write
+from pipeline.report import Acceptance
+
+PASSED_TITLE = "Pullbench passed"  # of the notice that a run leaves for the merge queue
+
+
+class Unreadable(Exception):
+    """GitHub did not answer. The message names the cause and the cure."""
+
+
+def label_for(subject: str) -> str:
+    return f"pullbench-accept-{subject[:32]}"  # GitHub allows 50 characters
+
+
+@dataclass(frozen=True)
+class Records:
+    github: GitHubAPI
+    repository: str  # OWNER/NAME
+
+    async def pull(self, number: int) -> Any:
+        """As it is now. The event of a re-run is the first attempt's, and lacks a label added since."""
+        return await self.github.getitem(f"/repos/{self.repository}/pulls/{number}")
+
+    async def labeller(self, pull: Any, subject: str) -> str | None:
+        """Who last added the subject's label, if the pull request has it."""
+        label = label_for(subject)
+        if all(each["name"] != label for each in pull["labels"]):
+            return None
+        events = self.github.getiter(f"/repos/{self.repository}/issues/{pull['number']}/events?per_page=100")
+        added = [event async for event in events if event["event"] == "labeled" and event["label"]["name"] == label]
+        actor = max(added, key=lambda event: event["id"])["actor"] if added else None
+        return actor["login"] if actor else None
+
+    async def acceptance(self, login: str | None) -> Acceptance | None:
+        """Triage access is enough to add a label, and not enough to accept."""
+        if login and await can_write(self.github, self.repository, login):
+            return Acceptance(login, "a label")
+        return None
+
+    async def has_passed(self, pull: Any, subject: str) -> bool:
+        """Whether a run on its head said so. A fork's word does not count, since it can edit the workflow."""
+        if not pull["head"]["repo"] or pull["head"]["repo"]["id"] != pull["base"]["repo"]["id"]:
+            return False
+        api = f"/repos/{self.repository}"
+        runs = self.github.getiter(
+            f"{api}/commits/{pull['head']['sha']}/check-runs?per_page=100", iterable_key="check_runs"
+        )
+        async for run in runs:
+            if run["conclusion"] == "success" and run["output"]["annotations_count"]:
+                async for note in self.github.getiter(f"{api}/check-runs/{run['id']}/annotations?per_page=100"):
+                    if (note["annotation_level"], note["title"], note["message"]) == ("notice", PASSED_TITLE, subject):
+                        return True
+        return False
+
+
+@contextlib.asynccontextmanager
+async def open_records(environ: Mapping[str, str], token: str) -> AsyncIterator[Records]:
+    headers, timeout = {"X-GitHub-Api-Version": "2022-11-28"}, aiohttp.ClientTimeout(total=60)
+    async with aiohttp.ClientSession(headers=headers, timeout=timeout, trust_env=True) as session:
+        github = GitHubAPI(session, "pullbench", oauth_token=token, base_url=environ["GITHUB_API_URL"])
+        try:
+            yield Records(github, environ["GITHUB_REPOSITORY"])
+        except (GitHubException, aiohttp.ClientError, TimeoutError, ValueError) as error:
+            raise Unreadable(
+                f"GitHub's API could not be read ({str(error) or type(error).__name__}). "
+                "Check that the job has `pull-requests: read` and `checks: read`, and run it again."
+            ) from None

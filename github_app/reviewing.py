@@ -1,0 +1,55 @@
+"""Fetches a commit with its merge base and its target, and reviews it."""
+
+from dataclasses import dataclass
+
+from bench.access import Model, ModelAccess
+from github_app.client import GitHub, Repository, branch_tip
+from github_app.clones import fetch
+from github_app.context import Context
+from pipeline.acceptance import Settled, nothing_settled
+from pipeline.review import Review, review
+from pipeline.revisions import commit_revision
+from scanner.errors import InputError
+from store import inventories
+
+CHECK_NAME = "Pullbench"
+
+
+@dataclass(frozen=True)
+class _NoAccess(ModelAccess):
+    """Holds no key and enables no model, and says why."""
+
+    reason: str = ""
+
+    def refusal(self, model: Model) -> str:
+        return self.reason
+
+
+async def review_commit(
+    context: Context,
+    github: GitHub,
+    repository: Repository,
+    branch: str,
+    head: str,
+    *,
+    refusal: str | None = None,
+    settled: Settled = nothing_settled,
+) -> Review:
+    """`branch` is the target. Given a `refusal`, no model is called and no cache is read or written."""
+    target = await branch_tip(github, repository, branch)
+    if target is None:
+        raise InputError(f"The branch {branch} is gone. Give this pull request another base.")
+    # We fetch no history, so GitHub finds the merge base.
+    comparison = await github.getitem(f"/repos/{repository.full_name}/compare/{target}...{head}?per_page=1")
+    base, folder = comparison["merge_base_commit"]["sha"], context.folder(repository.id)
+    clone = await fetch(github, repository, folder, base, head, target)
+    return await review(
+        commit_revision(clone, base),
+        commit_revision(clone, head),
+        target=commit_revision(clone, target),
+        access=_NoAccess(reason=refusal) if refusal else context.access,
+        limits=context.limits,
+        previous=inventories.nearest_inventory(context.database, repository.id, base),
+        cache=None if refusal else folder,  # a fork must not write what trusted runs read
+        settled=settled,
+    )
