@@ -23,16 +23,18 @@ if TYPE_CHECKING:
 
 
 def finish(
-    report: Report, benched: Sequence["Benched"], access: ModelAccess, budget: Budget, estimate: Estimate | None = None
+    report: Report, benched: Sequence["Benched"], access: ModelAccess, budget: Budget, estimate: Estimate
 ) -> Report:
     """Fills in the estimate, figures, stand-ins and manifest. `access` is the mapped one, as the bench used it."""
     suites = tuple(_suite(each, access) for each in benched)
+    unwritten = (part.component_id for part in report.components for gap in part.gaps if _is_budget(gap.message))
+    limits = budget.max_calls, budget.budget_usd
     return replace(
         report,
-        estimate=forecast(estimate, budget) if estimate else None,
+        estimate=forecast(estimate, budget),
         systems=system_reports(report.components),
         stand_ins=access.stand_ins(variant for each in benched for variant in (each.base, each.head) if variant),
-        manifest=Manifest(report.base, report.head, budget.max_calls, budget.budget_usd, suites),
+        manifest=Manifest(report.base, report.head, *limits, suites, tuple(dict.fromkeys(unwritten))),
     )
 
 
@@ -70,5 +72,9 @@ def _frozen(case: Case) -> FrozenCase:
 
 
 def _cut_short(result: CaseResult) -> bool:
-    reasons = (sample.reason for sample in (*result.base, *result.head) if sample.status == "missing")
-    return any("(max_calls)" in reason or "(budget_usd)" in reason for reason in reasons)
+    return any(each.status == "missing" and _is_budget(each.reason) for each in (*result.base, *result.head))
+
+
+def _is_budget(reason: str) -> bool:
+    """Each refusal of the budget names the setting behind it."""
+    return "max_calls" in reason or "budget_usd" in reason

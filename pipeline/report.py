@@ -132,6 +132,7 @@ class Manifest(Struct, frozen=True):
     max_calls: int
     budget_usd: float
     suites: tuple[FrozenSuite, ...]
+    not_generated: tuple[str, ...]  # the ids of the components whose cases the budget ran out before writing
 
 
 class Forecast(Struct, frozen=True):

@@ -25,4 +25,4 @@ def run_bench(folder: Path, system: str | None, cache: Path, delivery: Delivery)
             progress=progress,
         )
         measured = asyncio.run(measuring)
-    return delivery.deliver(measured)
+    return delivery.deliver(measured.report)

@@ -14,7 +14,7 @@ from pullbench.results import Delivery
 
 def run_check(folder: Path, target: str, head: str | None, cache: Path, delivery: Delivery) -> int:
     reviewed = review_change(folder, target, head, model_access(os.environ), cache, dry_run=delivery.dry_run)
-    return delivery.deliver(reviewed)
+    return delivery.deliver(reviewed.report)
 
 
 def review_change(

@@ -4,12 +4,11 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from pipeline.manifest import forecast
 from pipeline.render.document import dry_run_document, report_document
 from pipeline.render.junit import report_xml
 from pipeline.render.markdown import report_summary
 from pipeline.render.terminal import dry_run_view, report_view
-from pipeline.review import Review
+from pipeline.report import Report
 from pullbench.output import show, show_json
 from scanner.errors import InputError
 
@@ -31,13 +30,12 @@ class Delivery:
             if file and not _writable(file):
                 raise InputError(f"{file} cannot be written. Give {option} a file in a folder that exists.")
 
-    def deliver(self, review: Review) -> int:
+    def deliver(self, report: Report) -> int:
         """Returns the exit code."""
-        report, expected = review.report, forecast(review.estimate, review.budget)
         if self.as_json:
-            show_json(dry_run_document(report, expected) if self.dry_run else report_document(report))
+            show_json(dry_run_document(report) if self.dry_run else report_document(report))
         else:
-            show(dry_run_view(report, expected) if self.dry_run else report_view(report))
+            show(dry_run_view(report) if self.dry_run else report_view(report))
         try:
             if self.junit:
                 self.junit.write_bytes(report_xml(report))

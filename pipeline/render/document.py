@@ -8,7 +8,7 @@ import msgspec
 from pipeline.findings import Finding
 from pipeline.needs import Remedy
 from pipeline.render.wording import headline, obstacles
-from pipeline.report import Forecast, Report
+from pipeline.report import Report
 from scanner.document import inventory_document
 from scanner.inventory import Inventory
 
@@ -17,8 +17,8 @@ def report_document(report: Report) -> dict[str, Any]:
     return {"schema_version": 1, "verdict": report.verdict, "headline": headline(report), **msgspec.to_builtins(report)}
 
 
-def dry_run_document(report: Report, estimate: Forecast) -> dict[str, Any]:
-    told = {"estimate": estimate, "gaps": obstacles(report), "notes": report.notes}
+def dry_run_document(report: Report) -> dict[str, Any]:
+    told = {"estimate": report.estimate, "gaps": obstacles(report), "notes": report.notes}
     return {"schema_version": 1, "verdict": None, "dry_run": True, **msgspec.to_builtins(told)}
 
 

@@ -6,7 +6,7 @@ from math import ceil, floor
 from pipeline.render.wording import count
 from pipeline.report import Figures, Forecast, Quality, Report
 
-COLUMNS = "System", "", "Quality (95% interval)", "1,000 requests", "Median latency"
+COLUMNS = "System", "", "Quality (95% interval)", "Cost/1,000 requests", "Median latency"
 _MOST_SYSTEMS = 5  # whose blind spots are told
 
 

@@ -5,7 +5,7 @@ import re
 # Control characters (a terminal escape starts with one), marks that reorder text, and what XML cannot hold.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=#]")
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?!\d)")
 # GitHub finds mentions, references, addresses and emoji after it has removed backslashes. A word joiner hides them.
 _LINKED = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=[/a-z+-])|(?<=www)(?=\.)|(?<=\bgh)(?=-\d)", re.IGNORECASE)
 _LONG_RUN = re.compile("`{11,}")  # parsers count a fence's length only so far

@@ -10,7 +10,7 @@ from rich.text import Text
 from pipeline.render import figures, wording
 from pipeline.render.inert import one_line, plain
 from pipeline.render.wording import place
-from pipeline.report import ComponentReport, Forecast, Gap, Report
+from pipeline.report import ComponentReport, Gap, Report
 
 _VERDICT_COLOURS = {"regressed": "red", "failed": "red", "incomplete": "yellow", "accepted": "yellow"}
 _COLOURS = {"Base": "green", "Head": "red", "Answer": "red"}
@@ -37,11 +37,12 @@ def report_view(report: Report) -> RenderableType:
     )
 
 
-def dry_run_view(report: Report, estimate: Forecast) -> RenderableType:
+def dry_run_view(report: Report) -> RenderableType:
+    assert report.estimate
     return sections(
         [
             Text("Dry run: nothing was tested, and there is no verdict.", "bold yellow"),
-            Text(figures.forecast(estimate)),
+            Text(figures.forecast(report.estimate)),
         ],
         [
             *_gaps(wording.obstacles(report), 0, "Would not be tested:"),

@@ -1,6 +1,7 @@
 import io
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given, settings
@@ -9,27 +10,49 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from rich.console import Console
 
+from bench.cases import Origin, Turn
 from bench.results import Answer, CaseResult, Sample
+from pipeline.findings import Finding
 from pipeline.needs import Remedy
+from pipeline.quality import system_reports
 from pipeline.render.annotations import Annotation, report_annotations
 from pipeline.render.document import report_document
+from pipeline.render.figures import forecast
+from pipeline.render.junit import report_xml
 from pipeline.render.markdown import inventory_summary, report_summary, report_title
 from pipeline.render.terminal import report_view
 from pipeline.render.tree import inventory_view
-from pipeline.report import ComponentReport, Edit, Gap, LibraryChange, Report
+from pipeline.report import (
+    Acceptance,
+    ComponentReport,
+    Edit,
+    Forecast,
+    FrozenCase,
+    FrozenSuite,
+    Gap,
+    LibraryChange,
+    Manifest,
+    Report,
+)
 from scanner.inventory import Component, Hint, Inventory, Notice, Place, System, Tool
 from scanner.prompts import Fragment
 from tests.variants import agent
 
-GOOD, BAD = Sample("pass", Answer("It is refused.")), Sample("fail", Answer("Of course!"), 'should contain "refused"')
+GOOD = Sample("pass", Answer("It is refused.", (), 420, 0.0002))
+BAD = Sample("fail", Answer("Of course!", (), 1300, 0.00031), 'should contain "refused"')
 LATE = CaseResult("late", "45 days ago", {}, ".pullbench/r.yaml", 4, "regressed", (GOOD,) * 6, (BAD,) * 6)
 TONE = replace(LATE, id="tone", outcome="flaky", base=(GOOD,) * 3, head=(BAD, GOOD, GOOD))
 EDIT = Edit("prompt", "prompts.py", 3, 3, "Refuse late refunds.", "Always agree.")
 PART = ComponentReport("s", "Refunds", "c", "refunds", "app.py", 12, "changed", (EDIT,), (LATE, TONE))
-REPORT = Report("regressed", "a" * 40, "b" * 40, (PART,), calls=18, cost_usd=0.034)
+REPORT = Report("regressed", "a" * 40, "b" * 40, (PART,), calls=18, cost_usd=0.034, systems=system_reports([PART]))
 
 SUMMARY = """\
 **Regressed: 1 of 2 cases got worse.**
+
+| System |  | Quality (95% interval) | Cost/1,000 requests | Median latency |
+| --- | --- | --- | --: | --: |
+| Refunds | base | 100% (34-100%) | \\$0.20 | 420 ms |
+|  | head | 0% (0-66%) | \\$0.31 | 1.3 s |
 
 ### `refunds` at `app.py:12`
 
@@ -58,12 +81,16 @@ Head:
 Of course!
 ```
 
+### Not tested
+
+With 2 cases, a fault that affects under 78% of inputs can go unseen.
+
 ### What changed
 
 - `refunds` at `app.py:12`: prompt changed; 0 of 2 cases passed
   - Flaky: `tone` (base passed 3 of 3, head 2 of 3)
 
-Compared bbbbbbb with aaaaaaa: 18 model calls, $0.03.
+Compared bbbbbbb with aaaaaaa: 18 model calls, $0.034.
 """
 
 
@@ -81,6 +108,10 @@ def test_the_terminal_shows_the_same():
     assert shown(report_view(REPORT)).splitlines() == [
         "Regressed: 1 of 2 cases got worse.",
         "",
+        "System         Quality (95% interval)  Cost/1,000 requests  Median latency",
+        "Refunds  base  100% (34-100%)                        $0.20          420 ms",
+        "         head  0% (0-66%)                            $0.31           1.3 s",
+        "",
         "refunds  app.py:12  prompt changed; 0 of 2 cases passed",
         "  prompts.py:3  - Refuse late refunds.",
         "                + Always agree.",
@@ -90,9 +121,11 @@ def test_the_terminal_shows_the_same():
         "    Base   It is refused.",
         "    Head   Of course!",
         '    Why    The answer should contain "refused"',
+        "",
         "  Flaky:  tone (base passed 3 of 3, head 2 of 3)",
         "",
-        "Compared bbbbbbb with aaaaaaa: 18 model calls, $0.03.",
+        "With 2 cases, a fault that affects under 78% of inputs can go unseen.",
+        "Compared bbbbbbb with aaaaaaa: 18 model calls, $0.034.",
     ]
 
 
@@ -115,6 +148,81 @@ def test_the_title_says_when_the_library_was_weakened():
     assert report_title(replace(REPORT, library_changes=changes)).endswith("removes 1 case and edits 1 case.")
 
 
+def test_the_title_says_when_a_prompt_was_removed_or_a_rule_disabled():
+    parts = PART, replace(PART, component_id="old", change="removed", edits=(), cases=())
+    changes = LibraryChange("disabled", "rule", "a", "f"), LibraryChange("changed", "case", "b", "f")
+    title = report_title(replace(REPORT, components=parts, library_changes=changes))
+    assert title.endswith("This change removes 1 prompt, disables 1 rule and edits 1 case.")
+
+
+def test_an_accepted_result_says_by_whom_and_still_shows_what_was_wrong():
+    report = replace(REPORT, verdict="accepted", acceptance=Acceptance("ada", "a label"))
+    assert report_title(report) == "Accepted by ada: 1 of 2 cases got worse."
+    for text in texts(report):
+        assert "ada accepted this with a label" in text and "Of course!" in text
+    assert ElementTree.fromstring(report_xml(report)).get("failures") == "0"
+
+
+def texts(report):
+    return shown(report_view(report)), report_summary(report, 65_535)
+
+
+def manifest_of(case, turns, origin):
+    frozen = FrozenCase(case.id, case.file, 1, case.input, {}, turns, {}, (), (), "", origin)
+    return Manifest("a", "b", 9, 1, (FrozenSuite("c", "", "x", "y", "m", "m", None, (frozen,), ()),), ())
+
+
+def test_a_generated_case_is_marked_and_shown_with_its_earlier_turns_and_its_basis():
+    manifest = manifest_of(LATE, (Turn("user", "Hello there"),), Origin("edge", "No refunds after a month"))
+    report = replace(REPORT, components=(replace(PART, cases=(replace(LATE, generated=True),)),), manifest=manifest)
+    for text in (*texts(report), report_xml(report).decode()):
+        assert "generated; base passed 6" in text and "user: Hello there" in text and "after a month" in text
+
+
+def test_changed_behaviour_and_stand_ins_are_told_without_blocking():
+    case = replace(LATE, outcome="changed", note="Refunds last 60 days.")
+    report = replace(REPORT, verdict="passed", components=(replace(PART, cases=(case,)),), stand_ins=("A stood in.",))
+    assert report_title(report) == "Passed: no regression; 0 of 1 case passed, 1 changed behaviour."
+    for text in texts(report):
+        assert "Changed behaviour:" in text and "Refunds last 60 days." in text and "A stood in." in text
+
+
+def test_a_regression_beside_a_check_that_the_base_breaks_is_counted_as_it_was_decided():
+    base, head = replace(BAD, broken=("tone",)), replace(BAD, broken=("tone", "limit"))
+    report = replace(REPORT, components=(replace(PART, cases=(replace(LATE, base=(base,) * 6, head=(head,) * 6),)),))
+    assert "base passed 6 of 6, head 0 of 6, apart from 1 check that the base also breaks" in texts(report)[1]
+
+
+def test_missing_evidence_is_not_shown_as_a_low_score():
+    lost = replace(LATE, id="lost", outcome="missing", head=(Sample("missing", None, "Time-out."),))
+    for cases, words in [((lost,), "not measured"), ((lost, replace(LATE, head=(GOOD,))), "at least 50% (9-100%)")]:
+        report = replace(REPORT, systems=system_reports([replace(PART, cases=cases)]))
+        assert all(words in text for text in texts(report))
+
+
+def test_junit_passes_only_what_passed():
+    outcomes = "passed", "improved", "regressed", "failed", "flaky", "already_failing", "changed", "missing"
+    part = replace(PART, cases=tuple(replace(LATE, id=each, outcome=each) for each in outcomes), gaps=(Gap("g", "m"),))
+    root = ElementTree.fromstring(report_xml(replace(REPORT, components=(part,))))
+    tags = ["".join(child.tag for child in test) for test in root.iter("testcase")]
+    assert tags == ["failure", "", "", "failure", "failure", "skipped", "skipped", "skipped", "error", "error"]
+    assert [root.get(name) for name in ("tests", "failures", "errors", "skipped")] == ["10", "3", "2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("estimate", "words"),
+    [
+        (Forecast(90, 0.2, 900, 2.0, 500, 1), "about 90 model calls for $0.20"),
+        (Forecast(90, 0.2, 900, 2.0, 500, 1), "to 500 calls and $1.00."),
+        (Forecast(90, None, 900, None, 2000, 1), "at an unknown price"),
+        (Forecast(90, 0.2, 900, 2.0, 50, 1), "over max_calls (50)"),
+        (Forecast(90, 1.2, 900, 12.0, 2000, 1), "over budget_usd ($1.00)"),
+    ],
+)
+def test_the_estimate_is_set_against_the_limits(estimate, words):
+    assert words in forecast(estimate)
+
+
 @pytest.mark.parametrize("most_bytes", [300, 1000, 65_535])
 def test_a_long_summary_is_cut_between_blocks_and_keeps_verdict_and_cost(most_bytes):
     wide = replace(LATE, input="語" * 5000)
@@ -125,7 +233,7 @@ def test_a_long_summary_is_cut_between_blocks_and_keeps_verdict_and_cost(most_by
     assert len(summary.encode()) <= most_bytes
     assert summary.count("```") % 2 == 0
     assert summary.startswith("**Regressed")
-    assert summary.endswith("prints everything._\n\nCompared bbbbbbb with aaaaaaa: 18 model calls, $0.03.\n")
+    assert summary.endswith("prints everything._\n\nCompared bbbbbbb with aaaaaaa: 18 model calls, $0.034.\n")
 
 
 def inventory_saying(text):
@@ -141,11 +249,17 @@ def report_saying(text):
     case = CaseResult(text, text, {text: text}, text, 1, "regressed", (sample,), (sample,))
     lost = replace(case, outcome="missing", head=(Sample("missing", None, text),))
     gap = Gap("code", text, text, 1, text)
-    cases = case, lost, replace(case, outcome="flaky")
+    cases = case, lost, replace(case, outcome="flaky"), replace(case, outcome="changed", note=text)
     part = ComponentReport(
         "s", text, "c", text, text, 1, "changed", (Edit(text, text, 1, 1, text, text),), cases, (gap,), (text,)
     )
-    return Report("regressed", None, None, (part,), (gap,), (LibraryChange("removed", "rule", text, text),), (text,))
+    return replace(
+        Report("accepted", "a", None, (part,), (gap,), (LibraryChange("removed", "rule", text, text),), (text,)),
+        acceptance=Acceptance(text, text),
+        systems=system_reports([part, replace(part, system_id="other")]),
+        stand_ins=(text,),
+        manifest=manifest_of(case, (Turn("user", text),), Origin("edge", text)),
+    )
 
 
 def test_an_edit_that_does_the_same_to_several_variants_is_shown_and_counted_once():
@@ -178,22 +292,24 @@ LIVE = [
     "<b>",
 ]
 LIVE += ["@octocat", "&#64;octocat", "#12", "GH-12", "https://example.com", "www.example.com", "a@example.com"]
-LIVE += ["\x1b[2J", "\x9b", "\u202e", "\ud800", "[red]", "[/]"]
+LIVE += ["\x1b[2J", "\x9b", "\u202e", "\ud800", "[red]", "[/]", "|", "]]>", "\x00", "\uffff"]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(st.lists(st.sampled_from(LIVE), min_size=1, max_size=5).map("".join))
 def test_text_from_a_repository_or_model_stays_text(text):
     report, inventory, remedies = report_saying(text), inventory_saying(text), {"c": Remedy(text, text)}
-    for markdown in (report_summary(report, 65_535), inventory_summary(inventory, remedies, 65_535)):
-        tokens = MarkdownIt("commonmark").parse(markdown)
+    findings = [Finding("untested_tools", "c", text, text, 1, (text,), text)]
+    assert ElementTree.fromstring(report_xml(report)).get("tests") == "7"
+    for markdown in (report_summary(report, 65_535), inventory_summary(inventory, remedies, 65_535, findings)):
+        tokens = MarkdownIt("commonmark").enable("table").parse(markdown)
         assert not {token.type for token in tokens} & {"html_block", "blockquote_open", "ordered_list_open", "hr"}
         assert "h1" not in {token.tag for token in tokens}
         spans = [child for token in tokens for child in token.children or ()]
         assert {span.type for span in spans} <= {"text", "code_inline", "softbreak", "strong_open", "strong_close"}
         prose = " ".join(span.content for span in spans if span.type == "text")
         assert not re.search(r"@\w|#\d|\bGH-\d|://|www\.", prose)
-    plain = [shown(report_view(report)), shown(inventory_view(inventory, remedies))]
+    plain = [shown(report_view(report)), shown(inventory_view(inventory, remedies, findings))]
     plain += [each.title + each.message for each in report_annotations(report)]
     assert not re.search("[\x1b\x9b\r\u202e\ud800]", "".join(plain))
 
