@@ -32,6 +32,7 @@ class Endpoint:
     key: str = field(repr=False)  # empty if it takes none
     url_variable: str = ""  # these two are for messages; empty where none was set
     key_variable: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,9 @@ def _provider_endpoint(name: str, given: Mapping[str, str]) -> Endpoint | None:
     url = _address(url, url_variable)
     if provider.path and not re.search(r"/v[0-9]\w*$", url):
         url = url.removesuffix(provider.path.rpartition("/")[0]) + provider.path
-    return Endpoint(url, _key(given, key_variable), url_variable, key_variable)
+    key = _key(given, key_variable)
+    headers = {header: _key(given, variable) for header, variable in provider.headers if variable in given}
+    return Endpoint(url, key, url_variable, key_variable, headers | ({"api-key": key} if name == "azure" else {}))
 
 
 def _custom_endpoints(given: Mapping[str, str]) -> dict[str, Endpoint]:

@@ -1,10 +1,18 @@
 """The one budget for everything that a review and its repair send."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bench.results import NoEvidence
 
 _CURE = "Raise it in .pullbench/config.yaml on the target branch."
+# Models with no known price share this many tokens for each dollar of the budget.
+TOKENS_PER_USD = 500_000
+
+
+class Cost(NamedTuple):
+    usd: float | None  # None if the price is unknown
+    tokens: int
 
 
 @dataclass
@@ -14,20 +22,44 @@ class Budget:
     calls: int = 0  # every request sent, retries and judges included
     priced_usd: float = 0.0
     unpriced_calls: int = 0
+    unpriced_tokens: int = 0
+    cached_calls: int = 0  # answered from the cache, and so not among `calls`
+    _reserved: list[Cost] = field(default_factory=list, repr=False)  # for the calls under way
 
     @property
     def cost_usd(self) -> float | None:
         return None if self.unpriced_calls else round(self.priced_usd, 6)
 
-    def take_call(self) -> None:
+    def reserve(self, cost: Cost) -> bool:
+        """Counts a call, or says that it has to wait for one under way. Raises NoEvidence once a limit is reached.
+
+        A call that might pass a limit goes alone, so no other can pass it too.
+        """
         if self.calls >= self.max_calls:
             raise NoEvidence(f"The limit of {self.max_calls} model calls (max_calls) was reached. {_CURE}")
         if self.priced_usd >= self.budget_usd:
             raise NoEvidence(f"The budget of ${self.budget_usd:g} (budget_usd) is spent. {_CURE}")
+        cap = round(self.budget_usd * TOKENS_PER_USD)
+        if cost.usd is None and self.unpriced_tokens >= cap:
+            raise NoEvidence(
+                f"Models with no known price have used the {cap:,} tokens that ${self.budget_usd:g} (budget_usd) "
+                f"allows them. {_CURE}"
+            )
+        held = [*self._reserved, cost]
+        usd = self.priced_usd + sum(each.usd for each in held if each.usd)
+        tokens = self.unpriced_tokens + sum(each.tokens for each in held if each.usd is None)
+        if self._reserved and (usd > self.budget_usd or (cost.usd is None and tokens > cap)):
+            return False
         self.calls += 1
+        self._reserved.append(cost)
+        return True
 
-    def charge(self, cost_usd: float | None) -> None:
-        if cost_usd is None:
+    def release(self, reserved: Cost) -> None:
+        self._reserved.remove(reserved)
+
+    def charge(self, cost: Cost) -> None:
+        if cost.usd is None:
             self.unpriced_calls += 1
+            self.unpriced_tokens += cost.tokens
         else:
-            self.priced_usd += cost_usd
+            self.priced_usd += cost.usd

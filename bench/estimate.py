@@ -46,7 +46,7 @@ def estimate(
     *,
     to_generate: Sequence[tuple[Variant | None, Variant, int]] = (),
 ) -> Estimate:
-    """`work` holds a base, a head and their cases; `to_generate`, the same with how many cases are yet to be written."""
+    """`work` holds a base, a head and their cases; `to_generate`, the same with the number yet to be written."""
     once: list[_Calls] = []
     each_round: list[_Calls] = []
     for base, head, cases in work:

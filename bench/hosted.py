@@ -1,109 +1,127 @@
-"""One attempt at a Chat Completions endpoint, through the openai package."""
+"""One attempt at a provider's endpoint, and what its failures mean."""
 
 import json
 import re
-from typing import Annotated
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
+from functools import partial
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
+import aiohttp
 import msgspec
-import openai
-from msgspec import Meta, Struct
 
-from bench.access import PROVIDERS, Endpoint
-from bench.completions import Completion, Fatal, Tokens, Transient, answer_of
+from bench.access import Endpoint
+from bench.completions import Attempt, Completion, Fatal, Transient
+from bench.providers import PROVIDERS
 from bench.requests import Request
-from bench.results import NoEvidence, ToolCall
+from bench.results import NoEvidence
+from bench.wire import anthropic, chat, gemini
+from bench.wire.shared import Wire
 
-_TIMEOUT = openai.Timeout(180, connect=10)
-_KEY_LIKE = re.compile(r"\bsk-[\w*.-]+")
-_Count = Annotated[int, Meta(ge=0)]
-
-
-class _Call(Struct):
-    function: ToolCall
-
-
-class _Message(Struct):
-    content: str | None = None
-    refusal: str | None = None
-    tool_calls: list[_Call] | None = None
-
-
-class _Choice(Struct):
-    message: _Message
-
-
-class _Details(Struct):
-    cached_tokens: _Count | None = None
-
-
-class _Usage(Struct):
-    prompt_tokens: _Count | None = None
-    completion_tokens: _Count | None = None
-    prompt_tokens_details: _Details | None = None
-
-
-class _Reply(Struct):
-    choices: Annotated[list[_Choice], Meta(min_length=1)]
-    usage: _Usage | None = None
-    model: str | None = None
+_WIRES: dict[str, Wire] = {"chat": chat, "anthropic": anthropic, "gemini": gemini}
+_TIMEOUT = aiohttp.ClientTimeout(total=180, sock_connect=10)
+_KEY_LIKE = re.compile(r"\b(sk-|gsk_|xai-|AIza)[\w*.-]+")
+# Gemini and xAI refuse a key with HTTP 400, as Anthropic does an empty account; OpenAI and Gemini say so with a 429.
+_BAD_KEY = re.compile(r'"API_KEY_INVALID"|"Incorrect API key')
+_NO_QUOTA = re.compile(r'"insufficient_quota"|"Your credit balance is too low|"quotaId":\s*"\w*PerDay')
+_SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
 
 
 class HostedTransport:
+    """Only the endpoint's own key is sent: no redirect is followed, and no cookie or .netrc is used."""
+
     def __init__(self, provider: str, endpoint: Endpoint) -> None:
         self._name = provider
-        self._provider = PROVIDERS[provider]
         self._endpoint = endpoint
-        # The caller retries, so that the budget counts every attempt.
-        self._client = openai.AsyncOpenAI(api_key=endpoint.key, base_url=endpoint.url, max_retries=0, timeout=_TIMEOUT)
+        self._wire = _WIRES[PROVIDERS[provider].protocol if provider in PROVIDERS else "chat"]
+        address = urlsplit(endpoint.url)
+        self._proxy = None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme)
+        headers = {"Content-Type": "application/json", **self._wire.headers(endpoint.key), **endpoint.headers}
+        if address.username:  # a password in the address takes this header
+            headers.pop("Authorization", None)
+        self._headers = headers  # not the session's, which a proxy would be shown too
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), timeout=_TIMEOUT
+        )
 
-    async def send(self, request: Request) -> Completion:
-        # As keyword arguments of `create`, a repository's parameters could set headers and query strings.
-        body = json.dumps(request.body | {"model": request.model.name}).encode()
-        try:
-            raw = await self._client.post("/chat/completions", content=body, cast_to=bytes)
-            reply = msgspec.json.decode(raw, type=_Reply)
-        except openai.APIStatusError as error:
-            raise self._failure(error, request.model.name) from None
-        except openai.APITimeoutError:
-            raise Transient(f"The {self._name} endpoint did not answer in time.") from None
-        except openai.APIConnectionError:
-            raise Transient(f"The {self._name} endpoint could not be reached{self._check_url}.") from None
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            raise Transient(f"The {self._name} endpoint's reply was not a chat completion{self._check_url}.") from None
-        message = reply.choices[0].message
-        calls = tuple(call.function for call in message.tool_calls or ())
-        return Completion(answer_of(message.content or message.refusal or "", calls), _tokens(reply.usage), reply.model)
+    def prepare(self, request: Request) -> Attempt:
+        return partial(self._send, request, json.dumps(self._wire.encode(request)).encode())
 
     async def aclose(self) -> None:
-        await self._client.close()
+        await self._session.close()
+
+    async def _send(self, request: Request, body: bytes) -> Completion:
+        address, mark, query = self._endpoint.url.partition("?")
+        url = f"{address}{self._wire.path(request.model.name)}{mark}{query}"
+        started = time.perf_counter()
+        try:
+            async with self._session.post(
+                url, data=body, headers=self._headers, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                reply = await response.read()
+        except TimeoutError:
+            raise Transient(f"The {self._name} endpoint did not answer in time.") from None
+        except aiohttp.ClientError:
+            raise Transient(f"The {self._name} endpoint could not be reached{self._check_url}.") from None
+        latency_ms = round((time.perf_counter() - started) * 1000, 1)
+        if response.status >= 300:
+            raise self._failure(response.status, response.headers, reply.decode(errors="replace"), request.model.name)
+        try:
+            completion = self._wire.decode(reply, request)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            raise Transient(f"The {self._name} endpoint's reply was not a chat completion{self._check_url}.") from None
+        return replace(completion, answer=msgspec.structs.replace(completion.answer, latency_ms=latency_ms))
 
     @property
     def _check_url(self) -> str:
-        return "" if self._endpoint.url == self._provider.default_url else f" (check {self._endpoint.url_variable})"
+        return f" (check {self._endpoint.url_variable})" if self._endpoint.url_variable else ""
 
-    def _failure(self, error: openai.APIStatusError, model: str) -> Exception:
-        status, name, key = error.status_code, self._name, self._endpoint.key_variable
+    def _failure(self, status: int, headers: Mapping[str, str], reply: str, model: str) -> Exception:
+        name, key = self._name, self._endpoint.key_variable
+        if status < 400:
+            moved = f"The {name} endpoint redirects, and a key is never taken to another address{self._check_url}."
+            return Fatal(moved, whole_provider=True)
         # Providers quote a refused key back, whole or in part, so their words are not passed on here.
-        if status == 401:
-            return Fatal(f"{name} refused the key. Set {key} to a valid one.", whole_provider=True)
-        if status == 402 or error.code == "insufficient_quota":
-            return Fatal(f"The {name} account behind {key} has no quota left. Add credit to it.", whole_provider=True)
+        if status == 401 or (status == 400 and _BAD_KEY.search(reply)):
+            refused = f"{name} refused the key. Set {key} to a valid one."
+            return Fatal(refused if key else f"The {name} endpoint wants a key{self._check_url}.", whole_provider=True)
+        if status == 402 or _NO_QUOTA.search(reply):
+            account = f"The {name} account behind {key or 'this endpoint'}"
+            return Fatal(f"{account} has no quota left. Add credit to it.", whole_provider=True)
         if status in (403, 404):
             return Fatal(
                 f"{name} does not serve {model} to this key (HTTP {status}). "
-                f"Check the model's name, and what {key} is allowed to use{self._check_url}."
+                f"Check the model's name, and what {key or 'Pullbench'} is allowed to use{self._check_url}."
             )
         if status in (408, 409, 429) or status >= 500:
-            wait = error.response.headers.get("retry-after", "")
-            seconds = float(wait) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", wait) else None
-            return Transient(f"{name} answered HTTP {status}.", seconds)
-        said = str(error.body.get("message", "")) if isinstance(error.body, dict) else ""
-        said = _KEY_LIKE.sub("[key]", said.replace(self._endpoint.key, "[key]").replace(self._endpoint.url, "[URL]"))
-        return NoEvidence(f"{name} refused the request for {model} (HTTP {status}). {said[:300]}".strip())
+            return Transient(f"{name} answered HTTP {status}.", _retry_after(headers, reply))
+        return NoEvidence(f"{name} refused the request for {model} (HTTP {status}). {self._said(reply)}".strip())
+
+    def _said(self, reply: str) -> str:
+        try:
+            said = json.loads(reply)
+        except (ValueError, RecursionError):
+            return ""
+        for field in ("error", "message"):
+            said = said.get(field, said) if isinstance(said, dict) else said
+        if not isinstance(said, str):
+            return ""
+        said = said.replace(self._endpoint.url, "[URL]")
+        for secret in filter(None, (self._endpoint.key, urlsplit(self._endpoint.url).password)):
+            said = said.replace(secret, "[key]")
+        return _KEY_LIKE.sub("[key]", said)[:300]
 
 
-def _tokens(usage: _Usage | None) -> Tokens | None:
-    if not usage or usage.prompt_tokens is None or usage.completion_tokens is None:
-        return None
-    cached = usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else None
-    return Tokens(usage.prompt_tokens, min(cached or 0, usage.prompt_tokens), usage.completion_tokens)
+def _retry_after(headers: Mapping[str, str], reply: str) -> float | None:
+    """Seconds or a date in the header; Gemini puts it in the body instead."""
+    wait = headers.get("Retry-After", "").strip()
+    if re.fullmatch(_SECONDS, wait):
+        return float(wait)
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(wait).timestamp() - time.time())
+    delay = re.search(rf'"retryDelay":\s*"({_SECONDS})s"', reply)
+    return float(delay[1]) if delay else None

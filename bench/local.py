@@ -7,10 +7,14 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from bench.completions import Completion, Fatal, answer_of
+from msgspec import structs
+
+from bench.completions import Attempt, Completion, Fatal, Tokens, completion_of
 from bench.requests import Request
 from bench.results import NoEvidence, ToolCall
 
@@ -21,7 +25,10 @@ class LocalTransport:
     def __init__(self) -> None:
         self._turn = asyncio.Lock()
 
-    async def send(self, request: Request) -> Completion:
+    def prepare(self, request: Request) -> Attempt:
+        return partial(self._send, request)
+
+    async def _send(self, request: Request) -> Completion:
         if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
             raise Fatal(
                 "Local models need Pullbench's `local` extra. In Pullbench's folder, run `pip install '.[local]'`.",
@@ -35,7 +42,9 @@ class LocalTransport:
                 raise
         if "error" in reply:
             raise NoEvidence(f"The local model {request.model.name} could not answer: {reply['error']}")
-        return Completion(answer_of(reply["text"], tuple(ToolCall(*call) for call in reply["tool_calls"])))
+        calls = [(None, ToolCall(*call)) for call in reply["tool_calls"]]
+        completion = completion_of(reply["text"], calls, Tokens(*reply["tokens"]), cut_off=reply["cut_off"])
+        return replace(completion, answer=structs.replace(completion.answer, latency_ms=reply["latency_ms"]))
 
     async def aclose(self) -> None:
         """The model stays loaded, because a repair usually follows a review and loading takes seconds."""

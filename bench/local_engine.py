@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import time
 from typing import Any
 
 _FILES = ["*.json", "*.safetensors", "*.jinja", "*.model", "*.txt"]
@@ -68,9 +69,17 @@ def _answer(runner: Any, body: dict[str, Any]) -> dict[str, Any]:
     from mistralrs import ChatCompletionRequest
 
     request = ChatCompletionRequest(model="default", **engine_arguments(body))
-    message = runner.send_chat_completion_request(request).choices[0].message
+    started = time.perf_counter()
+    reply = runner.send_chat_completion_request(request)
+    message = reply.choices[0].message
     calls = [(call.function.name, call.function.arguments) for call in message.tool_calls or ()]
-    return {"text": message.content or "", "tool_calls": calls}
+    return {
+        "text": message.content or "",
+        "tool_calls": calls,
+        "tokens": (reply.usage.prompt_tokens, 0, reply.usage.completion_tokens),
+        "cut_off": reply.choices[0].finish_reason == "length",
+        "latency_ms": round((time.perf_counter() - started) * 1000, 1),
+    }
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ class Provider:
     protocol: Literal["chat", "anthropic", "gemini"] = "chat"
     needs_key: bool = True
     ignores: tuple[str, ...] = ()  # parameters that it accepts and does not act on
+    headers: tuple[tuple[str, str], ...] = ()  # each with the variable that fills it, if that is set
 
 
 def _compatible(prefix: str, url: str, path: str = "", ignores: tuple[str, ...] = ()) -> Provider:
@@ -23,7 +24,12 @@ def _compatible(prefix: str, url: str, path: str = "", ignores: tuple[str, ...] 
 
 # By the name that the scanner uses.
 PROVIDERS = {
-    "openai": Provider(("OPENAI_API_KEY",), ("OPENAI_BASE_URL", "OPENAI_API_BASE"), "https://api.openai.com/v1"),
+    "openai": Provider(
+        ("OPENAI_API_KEY",),
+        ("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        "https://api.openai.com/v1",
+        headers=(("OpenAI-Organization", "OPENAI_ORG_ID"), ("OpenAI-Project", "OPENAI_PROJECT_ID")),
+    ),
     "azure": Provider(
         ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"), ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"), None, "/openai/v1"
     ),
@@ -46,7 +52,7 @@ PROVIDERS = {
         None,
         "/v1",
         needs_key=False,
-        ignores=("top_k", "tool_choice", "parallel_tool_calls", "logit_bias", "thinking", "verbosity", "options"),
+        ignores=("top_k", "tool_choice", "parallel_tool_calls", "logit_bias", "thinking", "verbosity"),
     ),
     "mistral": _compatible("MISTRAL", "https://api.mistral.ai/v1", "/v1"),
     "deepseek": _compatible("DEEPSEEK", "https://api.deepseek.com/v1", ignores=("top_k",)),

@@ -1,16 +1,15 @@
 """Turns a variant and a case into the request that the application would send. Text is joined, never formatted."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bench.access import Model
 from bench.cases import Case
+from bench.parameters import sent_parameters
 from bench.results import NoEvidence
 from scanner.inventory import Tool, Variant
 from scanner.prompts import Fragment, Hole, Unknown, variables
-
-# They decide how an answer is delivered, not what it says.
-_DELIVERY = ("stream", "stream_options")
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,10 @@ class Slots:
 def model_of(variant: Variant) -> Model:
     """The model that the code names. ModelAccess says whether it can be called, and what may judge it."""
     name = variant.model or (None if "model" in variant.unknowns else variant.default_model)
-    if not name or not variant.provider:
+    provider = variant.provider or ("openai" if variant.endpoint else None)
+    if not name or not provider:
         raise NoEvidence("The model could not be read from the code. Supply it with `model` in a library file.")
-    return Model(variant.provider, name, variant.endpoint)
+    return Model(provider, name, variant.endpoint)
 
 
 def output_limit(parameters: dict[str, Any]) -> int | None:
@@ -58,10 +58,18 @@ def check_sendable(variant: Variant) -> Model:
     if not variant.eligible:
         reasons = " ".join(notice.message for notice in variant.limitations)
         raise NoEvidence(f"Too little of the request could be read to send it. {reasons}".strip())
+    sent_parameters(variant)
     return model
 
 
+def with_last_turn_as_input(case: Case) -> Case:
+    if case.input is None and case.turns and case.turns[-1].role == "user":
+        return replace(case, input=case.turns[-1].content, turns=case.turns[:-1])
+    return case
+
+
 def slots(variant: Variant, case: Case) -> Slots:
+    case = with_last_turn_as_input(case)
     written = [message for message in variant.messages if message.role != "conversation"]
     unfilled = [name for name in variables(p for message in written for p in message.parts) if name not in case.vars]
     conversations = [index for index, message in enumerate(variant.messages) if message.role == "conversation"]
@@ -78,6 +86,7 @@ def slots(variant: Variant, case: Case) -> Slots:
 
 def misfit(variant: Variant, case: Case) -> str | None:
     """What this case lacks to fill this variant's prompt, if anything."""
+    case = with_last_turn_as_input(case)
     where = f"the case {case.id!r} ({case.file}:{case.line})"
     if unfilled := slots(variant, case).unfilled:
         spare = case.input is not None and not slots(variant, case).takes_input
@@ -91,13 +100,18 @@ def misfit(variant: Variant, case: Case) -> str | None:
     return None
 
 
-def build_request(variant: Variant, case: Case) -> Request:
-    """A variant with no place for the input is sent without it, as the application would send it."""
+def build_request(variant: Variant, case: Case, history: Sequence[dict[str, Any]] | None = None) -> Request:
+    """A variant with no place for the input is sent without it, as the application would send it.
+
+    `history` is the conversation so far; without one, the case's turns are sent as they are written.
+    """
+    case = with_last_turn_as_input(case)
     model = check_sendable(variant)
     if problem := misfit(variant, case):
         raise NoEvidence(problem)
-    body = {name: value for name, value in variant.parameters.items() if name not in _DELIVERY}
-    body["messages"] = _messages(variant, case)
+    if history is None:
+        history = [{"role": turn.role, "content": turn.content} for turn in case.turns]
+    body = sent_parameters(variant) | {"messages": _messages(variant, case, history)}
     if variant.tools:
         body["tools"] = [_tool(tool) for tool in variant.tools]
     if variant.output_schema is not None:
@@ -123,11 +137,14 @@ def _closed(schema: Any) -> bool:
     return all(map(_closed, schema.values()))
 
 
-def _messages(variant: Variant, case: Case) -> list[dict[str, str]]:
+def _messages(variant: Variant, case: Case, history: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     places = slots(variant, case)
     values = case.vars | ({places.input_hole: case.input or ""} if places.input_hole is not None else {})
-    messages = []
+    messages: list[dict[str, Any]] = []
+    history_at = _history_place(variant, places)
     for index, message in enumerate(variant.messages):
+        if index == history_at:
+            messages += history
         if index == places.input_message:
             messages.append({"role": "user", "content": case.input or ""})
         elif message.role != "conversation":
@@ -135,6 +152,16 @@ def _messages(variant: Variant, case: Case) -> list[dict[str, str]]:
             content = "".join(part.text if isinstance(part, Fragment) else values[part.name] for part in parts)
             messages.append({"role": message.role, "content": content})
     return messages
+
+
+def _history_place(variant: Variant, places: Slots) -> int:
+    """Where the code keeps its conversation. If it keeps none, earlier turns go before its last user's message."""
+    roles = [message.role for message in variant.messages]
+    if places.input_message is not None:
+        return places.input_message
+    if "conversation" in roles:
+        return roles.index("conversation")
+    return max((index for index, role in enumerate(roles) if role == "user"), default=len(roles) - 1)
 
 
 def _tool(tool: Tool) -> dict[str, Any]:

@@ -7,16 +7,21 @@ from dataclasses import dataclass
 
 from bench import comparison
 from bench.access import ModelAccess
+from bench.assertions import ASSERTIONS
 from bench.budget import Budget
 from bench.cache import SampleCache
-from bench.cases import Case
+from bench.cases import JUDGE, Case
 from bench.client import ModelClient
+from bench.conversation import converse, no_result
+from bench.dispatch import Dispatcher
 from bench.grading import grade
-from bench.requests import build_request
-from bench.results import CaseResult, NoEvidence, Sample
+from bench.requests import build_request, model_of
+from bench.results import Answer, CaseResult, NoEvidence, Sample
 from scanner.inventory import Variant
 
 Progress = Callable[[str, int, int], None]  # stage, done, total
+
+_ABOUT_CALLS = ("calls_tool", "never_calls_tool")
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -31,8 +36,13 @@ class Bench:
         """One fresh, graded answer. Unless the operator names a judge, `judge`'s model is it: pass the base."""
         answer = None
         try:
-            answer = await self.client.ask(build_request(variant, case))
-            return await grade(case, answer, self.client, judge)
+            first = build_request(variant, case)
+            client = self.client.for_sample(first, self.client.access.judge_for(model_of(judge), first.model))
+            ending = await converse(client, variant, case)
+            answer = ending.answer
+            if ending.unanswered and _awaits_text(case, answer):
+                raise no_result(ending.unanswered, case)
+            return await grade(case, answer, client, judge)
         except NoEvidence as reason:
             return Sample("missing", answer, str(reason))
 
@@ -52,6 +62,8 @@ class Bench:
         `comparisons` is how many of these feed one verdict, and so share its chance of a false alarm.
         """
         done = total = 0
+        # One judge serves both sides, and what a custom endpoint answers must not leave it.
+        judge = base if base and (base.endpoint or not head.endpoint) else head
 
         async def draw(wanted: Sequence[comparison.Draw]) -> list[Sample]:
             nonlocal total
@@ -64,7 +76,7 @@ class Bench:
 
         async def draw_one(stage: str, index: int, side: comparison.Side) -> Sample:
             nonlocal done
-            sample = await self.sample(base if base and side == "base" else head, cases[index], judge=base or head)
+            sample = await self.sample(base if base and side == "base" else head, cases[index], judge=judge)
             done += 1
             progress(stage, done, total)
             return sample
@@ -72,12 +84,33 @@ class Bench:
         trials = [comparison.Trial(paired=base is not None, required=not base or case.id in required) for case in cases]
         outcomes = await comparison.compare(trials, draw, comparisons)
         return tuple(
-            CaseResult(case.id, case.input, case.vars, case.file, case.line, outcome, (*trial.base,), (*trial.head,))
+            CaseResult(
+                case.id,
+                case.input,
+                case.vars,
+                case.file,
+                case.line,
+                outcome,
+                (*trial.base,),
+                (*trial.head,),
+                generated=case.generated is not None,
+            )
             for case, trial, outcome in zip(cases, trials, outcomes, strict=True)
         )
 
 
+def _awaits_text(case: Case, answer: Answer) -> bool:
+    """Whether the case checks words that the model has yet to write, and its calls have not failed it already."""
+    exact = [each for each in case.expect if each.kind != JUDGE]
+    on_calls = [each for each in exact if each.kind in _ABOUT_CALLS]
+    return len(on_calls) < len(exact) and not any(ASSERTIONS[it.kind].broken(it.value, answer) for it in on_calls)
+
+
 @asynccontextmanager
 async def open_bench(access: ModelAccess, budget: Budget, cache: SampleCache | None = None) -> AsyncIterator[Bench]:
-    async with aclosing(ModelClient(access, budget)) as client:
-        yield Bench(client)
+    cache = cache or SampleCache(None)
+    try:
+        async with aclosing(Dispatcher(access, budget)) as dispatcher:
+            yield Bench(ModelClient(access, cache, dispatcher))
+    finally:
+        cache.trim()

@@ -6,7 +6,6 @@ import pytest
 
 from bench.access import model_access
 from bench.budget import Budget
-from bench.results import Answer, Sample
 from bench.runner import open_bench
 from tests.optional import require
 from tests.variants import agent, case
@@ -33,7 +32,8 @@ async def test_a_real_local_model_answers_for_free_and_prints_nothing(capfd):
     downloaded = isinstance(try_to_load_from_cache(MODEL, "model.safetensors"), str)
     require(downloaded or os.environ.get("CI"), f"{MODEL} is not downloaded; `pullbench demo` does that")
     budget = Budget(10, 1)
-    assert await ask(budget) == Sample("pass", Answer("Paris"))
+    found = await ask(budget)
+    assert (found.status, found.answer.text, found.answer.cost_usd) == ("pass", "Paris", 0)
     schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     assert json.loads((await ask(budget, output_schema=schema)).answer.text)["city"] == "Paris"
     assert "do not take this `logit_bias`" in (await ask(budget, logit_bias={"1": 1})).reason

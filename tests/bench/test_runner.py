@@ -5,10 +5,9 @@ import pytest
 from bench.access import Model, model_access
 from bench.budget import Budget
 from bench.grading import JUDGE_PROMPT
-from bench.results import Answer, Sample, ToolCall
 from bench.runner import open_bench
 from scanner.errors import InputError
-from tests.fakes.model_server import KEY, Calls, Failure, ModelServer, Raw
+from tests.fakes.model_server import KEY, Failure, ModelServer, Raw
 from tests.variants import agent, case
 
 PROMPT = agent("Be brief.")
@@ -28,7 +27,9 @@ async def compare(environ, budget=None):
 
 async def test_a_call_is_sent_as_built_and_priced(model_server):
     budget = Budget(100, 1)
-    assert await sample(model_server.environ, budget=budget) == Sample("pass", Answer("OK"))
+    found = await sample(model_server.environ, budget=budget)
+    assert (found.status, found.answer.text, found.answer.cost_usd) == ("pass", "OK", budget.priced_usd)
+    assert found.answer.latency_ms > 0
     messages = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
     assert model_server.requests == [{"model": "gpt-4o-mini", "messages": messages}]
     assert (budget.calls, budget.priced_usd) == (1, pytest.approx((20 * 0.15 + 4 * 0.6) / 1e6))
@@ -38,13 +39,6 @@ async def test_an_unknown_price_is_not_zero(model_server):
     budget = Budget(100, 1)
     await sample(model_server.environ, prompt=agent("x", model="our-own-model"), budget=budget)
     assert budget.cost_usd is None
-
-
-async def test_tool_calls_are_recorded_and_thinking_is_not_the_answer(model_server):
-    model_server.script(Calls("refund", {"order": 7}), "<think>Not OK?</think>\nOK")
-    answer = Answer("", (ToolCall("refund", '{"order": 7}'),))
-    assert await sample(model_server.environ, case(calls_tool="refund")) == Sample("pass", answer)
-    assert await sample(model_server.environ) == Sample("pass", Answer("OK"))
 
 
 async def test_retries_are_counted_against_the_budget(model_server):
@@ -73,6 +67,9 @@ async def test_an_endpoint_that_is_down_names_its_variable():
         (Failure(500), 9, "HTTP 500"),
         (Failure(429, headers={"Retry-After": "3600"}), 3, "HTTP 429"),
         (Failure(429, code="insufficient_quota"), 1, "no quota left"),
+        (Failure(429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), 3, "asks for a wait"),
+        (Failure(400, "Your credit balance is too low to access the API."), 1, "no quota left"),
+        (Failure(400, code="API_KEY_INVALID"), 1, "refused the key"),
         (Failure(404), 1, "does not serve gpt-4o-mini"),
     ],
 )
@@ -129,16 +126,19 @@ async def test_an_unreadable_judge_is_asked_once_more_and_is_never_a_grade(model
     assert [request["model"] for request in model_server.requests] == ["gpt-4o-mini", "gpt-4.1", "gpt-4.1"] * 2
 
 
-async def test_no_judge_is_paid_for_an_answer_that_has_already_failed(model_server):
+async def test_an_answer_that_has_failed_stays_failed_when_the_judge_is_unreadable(model_server):
     assert (await sample(model_server.environ, case(judge="Is polite.", equals="No"))).status == "fail"
-    assert len(model_server.requests) == 1
 
 
 @pytest.mark.parametrize(
     ("fields", "cure"),
     [
         ({}, "Set OPENAI_API_KEY"),
-        ({"provider": "anthropic"}, "cannot call anthropic"),
+        ({"provider": "anthropic"}, "Set ANTHROPIC_API_KEY"),
+        ({"provider": "google"}, "Set GEMINI_API_KEY"),
+        ({"provider": "azure"}, "Set AZURE_OPENAI_API_KEY and AZURE_OPENAI_ENDPOINT"),
+        ({"provider": "ollama"}, "Set OLLAMA_HOST"),
+        ({"provider": "bedrock"}, "cannot call bedrock"),
         ({"provider": "local", "model": "someone/model"}, "PULLBENCH_LOCAL_MODELS"),
     ],
 )

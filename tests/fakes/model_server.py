@@ -1,10 +1,13 @@
-"""A scripted OpenAI-compatible server. It runs in a thread, so sync tests, async tests and subprocesses can all use it.
+"""A scripted model server. It runs in a thread, so sync tests, async tests and subprocesses can all use it.
 
 model_server.answer = lambda request: "Paris" if "only" in request.system else "It is Paris."
 model_server.script(Failure(429), Failure(500))  # these come first, one for each request
+
+It writes Chat Completions replies. For Anthropic's and Gemini's own protocols, script each reply with `Raw.of`.
 """
 
 import json
+import sys
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -14,10 +17,10 @@ KEY = "sk-test-4f9a1c77e2b84d06"
 
 
 class Request(dict):
-    """The JSON body that was posted."""
+    """The JSON body that was posted. It also has the `path` and `headers` that it came with."""
 
     def said_by(self, *roles):
-        return "\n".join(message["content"] for message in self["messages"] if message["role"] in roles)
+        return "\n".join(message["content"] or "" for message in self["messages"] if message["role"] in roles)
 
     @property
     def system(self):
@@ -51,11 +54,16 @@ class Raw:
     body: bytes
     content_type: str = "application/json"
 
+    @classmethod
+    def of(cls, **fields):
+        return cls(json.dumps(fields).encode())
+
 
 class ModelServer:
     """`answer` takes a Request and returns text, Calls, a Failure or Raw. It is called for one request at a time."""
 
-    def __init__(self, answer=lambda request: "OK"):
+    def __init__(self, answer=lambda request: "OK", key=KEY):
+        self.key = key
         self.answer = answer
         self.requests = []
         self._scripted = deque()
@@ -83,7 +91,7 @@ class ModelServer:
     def reply_to(self, request, key):
         with self._lock:
             self.requests.append(request)
-            if key != KEY:
+            if key != self.key:
                 # OpenAI, too, quotes the key that it refuses.
                 return Failure(401, f"Incorrect API key provided: {key}.", "invalid_api_key")
             return self._scripted.popleft() if self._scripted else self.answer(request)
@@ -92,15 +100,25 @@ class ModelServer:
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):  # a client may leave at any moment
+            super().handle_error(request, client_address)
+
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        if self.path == "/v1/chat/completions":
-            reply = self.server.model.reply_to(request, self.headers.get("Authorization", "").removeprefix("Bearer "))
+        length = int(self.headers["Content-Length"])
+        if len(body := self.rfile.read(length)) < length:
+            raise ConnectionAbortedError
+        request = Request(json.loads(body))
+        request.path, request.headers = self.path, self.headers
+        if self.path.endswith(("/v1/chat/completions", "/v1/messages", ":generateContent")):
+            bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
+            key = self.headers.get("x-api-key") or self.headers.get("x-goog-api-key") or bearer
+            reply = self.server.model.reply_to(request, key)
         else:
             reply = Failure(404, f"There is nothing at {self.path}.")
         if isinstance(reply, Failure):

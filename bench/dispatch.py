@@ -1,0 +1,148 @@
+"""Sends requests: within one budget, with bounded retries, and with no second try at what cannot work."""
+
+import asyncio
+import random
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from msgspec import structs
+
+from bench.access import Model, ModelAccess
+from bench.budget import Budget, Cost
+from bench.completions import Attempt, Completion, Fatal, Tokens, Transient
+from bench.prices import price, tokens_in
+from bench.requests import Request, output_limit
+from bench.results import NoEvidence
+
+_ATTEMPTS = 3
+_LONGEST_WAIT = 60  # seconds
+_OUTAGE = 3  # requests in a row that used up their attempts
+_LONG_REPLY = 4096  # tokens to reserve for a reply that the code does not limit
+
+_Service = tuple[str, str | None]  # a provider, and the endpoint that the code names
+
+
+class Transport(Protocol):
+    def prepare(self, request: Request) -> Attempt:
+        """Raises NoEvidence if this service cannot take the request."""
+
+    async def aclose(self) -> None: ...
+
+
+@dataclass
+class _Record:
+    """What a model's replies have shown so far."""
+
+    name: str | None = None  # as the provider reports it
+    most_written: int = 0
+    read_per_guess: float = 1.5  # the most tokens that it has counted for each that `tokens_in` did
+    reports_usage: bool = True
+
+
+class Dispatcher:
+    def __init__(self, access: ModelAccess, budget: Budget) -> None:
+        self.budget = budget
+        self._access = access
+        self._slots = asyncio.Semaphore(access.concurrency)
+        self._queue = asyncio.Lock()  # of calls that wait for room in the budget
+        self._settled = asyncio.Event()
+        self._transports: dict[_Service, Transport] = {}
+        self._first_call: defaultdict[_Service, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._answered: dict[Model, _Record] = {}
+        self._given_up: Counter[Model] = Counter()
+        self._halted: dict[Model | _Service, str] = {}  # why a model, or a whole service, is not called again
+
+    async def send(self, request: Request) -> Completion:
+        """The model must be one that the operator allows. Raises NoEvidence."""
+        async with self._slots:
+            # Requests go singly until the model has answered, so a bad key costs one call and not a burst.
+            if request.model not in self._answered:
+                async with self._first_call[_service(request.model)]:
+                    if request.model not in self._answered:
+                        return await self._with_retries(request)
+            return await self._with_retries(request)
+
+    async def aclose(self) -> None:
+        for transport in self._transports.values():
+            await transport.aclose()
+
+    async def _with_retries(self, request: Request) -> Completion:
+        model, number = request.model, 0
+        attempt = self._transport(model).prepare(request)
+        while True:
+            number += 1
+            try:
+                return await self._once(request, attempt)
+            except Fatal as error:
+                self._halted[_service(model) if error.whole_provider else model] = str(error)
+                raise
+            except Transient as error:
+                wait = error.retry_after if error.retry_after is not None else random.uniform(0.25, 0.5) * 2**number
+                if number < _ATTEMPTS and wait <= _LONGEST_WAIT:
+                    await asyncio.sleep(wait)
+                    continue
+                tried = "Retrying did not help." if wait <= _LONGEST_WAIT else f"It asks for a wait of {wait:.0f} s."
+                reason = f"{error} {tried} Run the check again when the provider has recovered."
+                self._given_up[model] += 1
+                if self._given_up[model] >= _OUTAGE:
+                    self._halted[model] = reason
+                raise NoEvidence(reason) from None
+
+    async def _once(self, request: Request, attempt: Attempt) -> Completion:
+        guess = tokens_in(request.body)
+        reserved = await self._reserve(request, guess)
+        try:
+            completion = await attempt()
+        finally:
+            self.budget.release(reserved)
+            self._settled.set()
+        cost = self._record(request.model, completion, guess)
+        self.budget.charge(cost)
+        self._given_up[request.model] = 0
+        return replace(completion, answer=structs.replace(completion.answer, cost_usd=cost.usd))
+
+    async def _reserve(self, request: Request, guess: int) -> Cost:
+        model = request.model
+        async with self._queue:
+            while True:
+                if reason := self._halted.get(_service(model)) or self._halted.get(model):
+                    raise NoEvidence(reason)
+                if self.budget.reserve(cost := self._likely_cost(request, guess)):
+                    return cost
+                self._settled.clear()
+                await self._settled.wait()
+
+    def _likely_cost(self, request: Request, guess: int) -> Cost:
+        """On the high side, and in round numbers, whose price is soon remembered."""
+        record = self._answered.get(request.model) or _Record()
+        written = max(output_limit(request.body) or max(_LONG_REPLY, 2 * record.most_written), record.most_written)
+        read = (int(guess * record.read_per_guess) // 128 + 1) * 128
+        usd = price(request.model, Tokens(read, 0, written), record.name) if record.reports_usage else None
+        return Cost(usd, read + written)
+
+    def _record(self, model: Model, completion: Completion, guess: int) -> Cost:
+        record = self._answered.setdefault(model, _Record())
+        tokens = completion.tokens or Tokens(guess, 0, tokens_in(completion.message))
+        record.name = completion.model
+        record.most_written = max(record.most_written, tokens.written)
+        record.read_per_guess = max(record.read_per_guess, tokens.read / guess)
+        usd = price(model, tokens, completion.model)
+        record.reports_usage = completion.tokens is not None or usd == 0
+        return Cost(usd if record.reports_usage else None, tokens.read + tokens.written)
+
+    def _transport(self, model: Model) -> Transport:
+        if (service := _service(model)) not in self._transports:
+            if endpoint := self._access.endpoint_of(model):
+                from bench.hosted import HostedTransport  # aiohttp takes 0.2 s to import
+
+                self._transports[service] = HostedTransport(model.provider, endpoint)
+            else:
+                from bench.local import LocalTransport
+
+                self._transports[service] = LocalTransport()
+        return self._transports[service]
+
+
+def _service(model: Model) -> _Service:
+    return model.provider, model.endpoint

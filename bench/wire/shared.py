@@ -1,0 +1,59 @@
+"""What the protocols have in common. Each translates from Chat Completions, and refuses what it cannot carry."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Protocol
+
+from msgspec import Meta
+
+from bench.completions import Completion
+from bench.requests import Request
+from bench.results import NoEvidence
+
+Count = Annotated[int, Meta(ge=0, le=10**9)]
+NO_EFFECT = ("user", "metadata", "store")  # on what the model says
+INSTRUCTING = ("system", "developer")
+
+
+class Wire(Protocol):
+    """A module of this package."""
+
+    def path(self, model: str) -> str: ...
+
+    def headers(self, key: str) -> dict[str, str]: ...
+
+    def encode(self, request: Request) -> dict[str, Any]:
+        """Raises NoEvidence."""
+
+    def decode(self, reply: bytes, request: Request) -> Completion:
+        """Raises msgspec.DecodeError, Transient or NoEvidence."""
+
+
+def unsupported(request: Request, parameter: str) -> NoEvidence:
+    return NoEvidence(
+        f"The code sets `{parameter}`, which Pullbench cannot make {request.model.provider} honour, and without it the "
+        "request would not be the code's. Remove it from the code, or review this change yourself."
+    )
+
+
+def renamed(request: Request, names: Mapping[str, str], *, handled: Collection[str]) -> dict[str, Any]:
+    """The parameters that only change their name. Any that is neither among them nor `handled` is refused."""
+    found = {}
+    for name, value in request.body.items():
+        if name in names:
+            found[names[name]] = [value] if name == "stop" and isinstance(value, str) else value
+        elif name not in (*handled, *NO_EFFECT) and not (name.endswith("_penalty") and not value):
+            raise unsupported(request, name)
+    return found
+
+
+def forced_tool(choice: Any) -> str | None:
+    function = choice.get("function") if isinstance(choice, dict) else None
+    return function.get("name") if isinstance(function, dict) else None
+
+
+def append_turn(turns: list[dict[str, Any]], role: str, field: str, parts: list[Any]) -> None:
+    """The results of calls that were made together have to come back in one turn."""
+    if turns and turns[-1]["role"] == role:
+        turns[-1] = {"role": role, field: turns[-1][field] + parts}
+    else:
+        turns.append({"role": role, field: parts})
