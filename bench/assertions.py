@@ -1,24 +1,28 @@
 """The expectations that code can check. Each says how it is read from YAML, and what is wrong with an answer."""
 
 import json
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import jsonpath_rfc9535 as jsonpath
 
 from bench.patterns import check_schema, compile_regex, schema_violation
-from bench.results import Answer
-from bench.yaml_nodes import Node
+from bench.results import Answer, NoEvidence
+from bench.yaml_nodes import Node, Unquoted
 
+NOT_IMPORTED = "not_imported"  # stands for another tool's assertions, so that leaving them out is never a pass
 _NOT_JSON = object()
+_MAX_JSON_STARTS = 1000
 
 
 @dataclass(frozen=True)
 class Assertion:
     read: Callable[[Node], Any]  # raises ValueError or InputError
     broken: Callable[[Any, Answer], str | None]  # None if the answer meets it
+    write: Callable[[Any], object] = lambda value: value  # what `read` would read back
 
 
 def _text(node: Node) -> str:
@@ -34,25 +38,18 @@ def _quoted(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _contains(text: str, answer: Answer) -> str | None:
-    return None if _same_form(text) in _same_form(answer.text) else f"should contain {_quoted(text)}"
-
-
-def _not_contains(text: str, answer: Answer) -> str | None:
-    return f"should not contain {_quoted(text)}" if _same_form(text) in _same_form(answer.text) else None
-
-
 def _read_phrase(node: Node) -> str:
-    """A `|` or `>` block ends in a line break that nobody means to look for."""
-    return _text(node).removesuffix("\n")
+    return node.phrase("this expectation")
+
+
+def _read_phrases(node: Node) -> list[str]:
+    if not node.items():
+        raise ValueError("this expectation is empty. List at least one text.")
+    return [_read_phrase(item) for item in node.items()]
 
 
 def _read_equals(node: Node) -> str:
     return node.text("`equals`", may_be_empty=not node.blank).strip()
-
-
-def _equals(text: str, answer: Answer) -> str | None:
-    return None if _same_form(text) == _same_form(answer.text.strip()) else f"should equal {_quoted(text)}"
 
 
 def _read_regex(node: Node) -> str:
@@ -60,21 +57,70 @@ def _read_regex(node: Node) -> str:
     return pattern
 
 
-def _regex(pattern: str, answer: Answer) -> str | None:
+def _read_true(node: Node) -> bool:
+    if node.text("this expectation").strip().lower() not in ("true", "yes"):
+        raise ValueError("this expectation takes only `true`. For the opposite, add or remove `not_` before its name.")
+    return True
+
+
+def _read_amount(node: Node) -> float:
+    if not re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?([eE]-[0-9]{1,2})?", text := node.text("this limit").strip()):
+        raise ValueError("this limit must be a number with no unit and no commas, such as 2000 or 0.01.")
+    return float(text)
+
+
+def _has(text: str, answer: Answer) -> bool:
+    return _same_form(text) in _same_form(answer.text)
+
+
+def _has_in_any_case(text: str, answer: Answer) -> bool:
+    return _same_form(text).casefold() in _same_form(answer.text).casefold()
+
+
+def _over(
+    quantifier: Callable[[Iterable[bool]], bool], has: Callable[[str, Answer], bool]
+) -> Callable[[list[str], Answer], bool]:
+    return lambda texts, answer: quantifier(has(text, answer) for text in texts)
+
+
+def _equals(text: str, answer: Answer) -> bool:
+    return _same_form(text) == _same_form(answer.text.strip())
+
+
+def _starts_with(text: str, answer: Answer) -> bool:
+    return _same_form(answer.text.lstrip()).startswith(_same_form(text.lstrip()))
+
+
+def _matches(pattern: str, answer: Answer) -> bool:
     # In RE2, unlike Python, `$` does not match before a final line break.
-    return None if compile_regex(pattern).search(answer.text.strip()) else f"should match /{pattern}/"
+    return bool(compile_regex(pattern).search(answer.text.strip()))
+
+
+def _refuse_constant(constant: str) -> None:
+    raise ValueError(constant)
+
+
+_STRICT_JSON = json.JSONDecoder(parse_constant=_refuse_constant)
 
 
 def _as_json(answer: Answer) -> Any:
     """As strict as the application's own parser: a code fence or a NaN is not JSON."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(constant)
-
     try:
-        return json.loads(answer.text, parse_constant=refuse)
+        return _STRICT_JSON.decode(answer.text)
     except (ValueError, RecursionError):
         return _NOT_JSON
+
+
+def _has_json(_: bool, answer: Answer) -> bool:
+    for number, start in enumerate(re.finditer(r'\{\s*["}]', answer.text)):
+        if number == _MAX_JSON_STARTS:
+            raise NoEvidence("The answer has too many braces to be searched for JSON.")
+        try:
+            _STRICT_JSON.raw_decode(answer.text, start.start())
+        except (ValueError, RecursionError):
+            continue
+        return True
+    return False
 
 
 def _read_schema(node: Node) -> Any:
@@ -106,7 +152,14 @@ def _read_path(node: Node) -> tuple[str, list[Any]]:
     if (wanted := fields.get("equals")) is None:
         return path, []
     # An unquoted 42 could mean the number or the text.
-    return path, [wanted.json(), wanted.value] if wanted.plain else [wanted.json()]
+    return path, [wanted.json(), wanted.value] if wanted.plain and wanted.json() != wanted.value else [wanted.json()]
+
+
+def _write_path(expected: tuple[str, list[Any]]) -> object:
+    path, accepted = expected
+    if not accepted:
+        return path
+    return {"path": path, "equals": Unquoted(accepted[1]) if accepted[1:] and accepted[1] else accepted[0]}
 
 
 def _json_path(expected: tuple[str, list[Any]], answer: Answer) -> str | None:
@@ -128,13 +181,59 @@ def _never_calls_tool(name: str, answer: Answer) -> str | None:
     return f"should not call the tool {name}" if any(call.name == name for call in answer.tool_calls) else None
 
 
+def _max_latency(limit: float, answer: Answer) -> str | None:
+    if answer.latency_ms is None:
+        raise NoEvidence("The answer's latency was not measured, so `max_latency_ms` cannot be checked.")
+    return f"should take at most {limit:g} ms" if answer.latency_ms > limit else None
+
+
+def _max_cost(limit: float, answer: Answer) -> str | None:
+    if answer.cost_usd is None:
+        raise NoEvidence("The model's price is unknown, so `max_cost_usd` cannot be checked. Remove that limit.")
+    return f"should cost at most ${limit:g}" if answer.cost_usd > limit else None
+
+
+def _not_imported(kinds: list[str], answer: Answer) -> str | None:
+    raise NoEvidence(
+        f"These promptfoo assertions could not be imported: {', '.join(kinds)}. Rewrite them, or do without them by "
+        f"adding `skip: [{', '.join(kinds)}]` beside `file` in the library."
+    )
+
+
+def _and_its_opposite(
+    name: str, read: Callable[[Node], Any], holds: Callable[[Any, Answer], bool], demand: str
+) -> dict[str, Assertion]:
+    def assertion(wanted: bool, should: str) -> Assertion:
+        def broken(value: Any, answer: Answer) -> str | None:
+            met = holds(value, answer) == wanted
+            return None if met else f"{should} {demand.format(quoted=_quoted(value), bare=value)}"
+
+        return Assertion(read, broken)
+
+    return {name: assertion(True, "should"), f"not_{name}": assertion(False, "should not")}
+
+
 ASSERTIONS = {
-    "contains": Assertion(_read_phrase, _contains),
-    "not_contains": Assertion(_read_phrase, _not_contains),
-    "equals": Assertion(_read_equals, _equals),
-    "regex": Assertion(_read_regex, _regex),
+    **_and_its_opposite("contains", _read_phrase, _has, "contain {quoted}"),
+    **_and_its_opposite("contains_any", _read_phrases, _over(any, _has), "contain any of {quoted}"),
+    **_and_its_opposite("contains_all", _read_phrases, _over(all, _has), "contain all of {quoted}"),
+    **_and_its_opposite("icontains", _read_phrase, _has_in_any_case, "contain {quoted}, in any case"),
+    **_and_its_opposite(
+        "icontains_any", _read_phrases, _over(any, _has_in_any_case), "contain any of {quoted}, in any case"
+    ),
+    **_and_its_opposite(
+        "icontains_all", _read_phrases, _over(all, _has_in_any_case), "contain all of {quoted}, in any case"
+    ),
+    **_and_its_opposite("equals", _read_equals, _equals, "equal {quoted}"),
+    **_and_its_opposite("starts_with", _read_phrase, _starts_with, "start with {quoted}"),
+    **_and_its_opposite("regex", _read_regex, _matches, "match /{bare}/"),
+    **_and_its_opposite("is_json", _read_true, lambda _, answer: _as_json(answer) is not _NOT_JSON, "be JSON"),
+    **_and_its_opposite("contains_json", _read_true, _has_json, "contain a JSON object"),
     "json_schema": Assertion(_read_schema, _json_schema),
-    "json_path": Assertion(_read_path, _json_path),
+    "json_path": Assertion(_read_path, _json_path, _write_path),
     "calls_tool": Assertion(_text, _calls_tool),
     "never_calls_tool": Assertion(_text, _never_calls_tool),
+    "max_latency_ms": Assertion(_read_amount, _max_latency),
+    "max_cost_usd": Assertion(_read_amount, _max_cost),
+    NOT_IMPORTED: Assertion(_read_phrases, _not_imported),
 }

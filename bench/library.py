@@ -1,83 +1,136 @@
-"""Reads one library file: a system's purpose, rules, cases and overrides."""
+"""Reads and writes one library file: a system's purpose, rules, criteria, cases and overrides."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from bench import overrides
-from bench.cases import JUDGE, Case, Expectation
+from bench.case_files.source import Source
+from bench.cases import Case
 from bench.overrides import Overrides
+from bench.statements import Statement, is_enabled, read_statement
 from bench.yaml_nodes import Node, read_yaml, write_yaml
+from scanner.errors import InputError
+
+if TYPE_CHECKING:
+    from bench.case_fields import Entry
+
+Kind = Literal["system", "purpose", "rule", "criterion", "case"]
+_KEYS = ("system", "component", "enabled", "purpose", "rules", "criteria", "cases", *overrides.KEYS)
+
+
+class Item(NamedTuple):
+    """Something that the library states."""
+
+    kind: Kind
+    name: str  # a case's id, what a file calls its system, or else the text
+
+
+class NamesNoSystem(InputError):
+    """No fault in a case file that is kept beside the library files."""
 
 
 @dataclass(frozen=True)
 class LibraryFile:
+    """What is disabled is in `disabled` and nowhere else."""
+
     path: str
     system: Node  # these two keep their lines, because only an inventory can show that they match nothing
     component: Node | None
     purpose: str
     rules: tuple[str, ...]
+    criteria: tuple[Statement, ...]
     cases: tuple[Case, ...]
     overrides: Overrides
+    disabled: dict[Item, str]  # to the file that holds each
+    notes: tuple[str, ...]
+
+    @property
+    def subject(self) -> Item:
+        return Item("system", ", ".join(node.text("this").strip() for node in (self.system, self.component) if node))
 
 
-def read_library_file(path: str, content: bytes, *, for_bench: bool = True) -> LibraryFile:
+def read_library_file(
+    path: str, content: bytes, *, for_bench: bool = True, source: Source | None = None
+) -> LibraryFile:
     """A scan needs neither the cases nor a check of the schemas, whose libraries take long to load."""
-    root = read_yaml(path, content)
-    overrides.refuse_addresses(root)
-    fields = root.fields("a library file", ("system", "component", "purpose", "rules", "cases", *overrides.KEYS))
-    if "system" not in fields:
-        raise root.error("`system` is missing. Add it, with a name or a file that `pullbench scan` lists.")
-    for name in ("system", "component"):
-        if name in fields:
-            fields[name].text(f"`{name}`")
-    purpose = fields["purpose"].text("`purpose`", may_be_empty=True).strip() if "purpose" in fields else ""
-    rules = tuple(dict.fromkeys(node.text("a rule").strip() for node in _listed(fields, "rules")))
-    cases = tuple(_case(node) for node in _listed(fields, "cases") if for_bench)
+    fields = _fields(read_yaml(path, content))
+    enabled, stated = is_enabled(fields), _statements(fields)
     asked = overrides.read_overrides(fields)
+    entries, notes = _entries(fields.get("cases"), source) if for_bench else ([], [])
     if for_bench:
         overrides.check_schemas(asked)
-    return LibraryFile(path, fields["system"], fields.get("component"), purpose, rules, cases, asked)
+    active = {kind: [each for each in stated[kind] if enabled and each.enabled] for kind in stated}
+    disabled = {
+        Item(kind, each.text): path for kind in stated for each in stated[kind] if not enabled or not each.enabled
+    }
+    for entry in entries:
+        disabled |= {Item("criterion", text): entry.case.file for text in entry.disabled_criteria}
+        if not (enabled and entry.enabled):
+            disabled[Item("case", entry.case.id)] = entry.case.file
+    file = LibraryFile(
+        path,
+        fields["system"],
+        fields.get("component"),
+        purpose="".join(each.text for each in active["purpose"]),
+        rules=tuple(dict.fromkeys(each.text for each in active["rule"])),
+        criteria=tuple(active["criterion"]),
+        cases=tuple(entry.case for entry in entries if enabled and entry.enabled),
+        overrides=asked,
+        disabled=disabled,
+        notes=tuple(notes) if enabled else (),
+    )
+    if not enabled:
+        disabled[file.subject] = path
+    return file
 
 
 def library_yaml(selector: Sequence[str], cases: Iterable[Case]) -> str:
     """A library file that reads back as these cases. `selector` is its `system` and `component` lines."""
-    return "\n".join([*selector, write_yaml({"cases": [_written(case) for case in cases]})])
+    from bench.case_fields import written
+
+    return "\n".join([*selector, write_yaml({"cases": [written(case) for case in cases]})])
 
 
-def _written(case: Case) -> dict[str, object]:
-    expect = [{each.kind: each.value} for each in case.expect]
-    fields = {"id": case.id, "input": case.input, "vars": case.vars or None, "expect": expect or None}
-    return {name: value for name, value in fields.items() if value is not None}
+def _fields(root: Node) -> dict[str, Node]:
+    missing = "`system` is missing. Add it, with a name or a file that `pullbench scan` lists."
+    keys = root.value.keys() if isinstance(root.value, dict) else set()
+    if isinstance(root.value, list) or (keys and "system" not in keys and not keys & {"purpose", "rules"}):
+        cure = "If this is a case file, name it in a library file with `- file:`."
+        raise NamesNoSystem(str(root.error(f"{missing} {cure}")))
+    overrides.refuse_addresses(root)
+    fields = root.fields("a library file", _KEYS)
+    if "system" not in fields:
+        raise root.error(missing)
+    for name in ("system", "component"):
+        if name in fields:
+            fields[name].text(f"`{name}`")
+    return fields
 
 
-def _listed(fields: dict[str, Node], name: str) -> list[Node]:
-    return fields[name].items() if name in fields else []
+def _statements(fields: dict[str, Node]) -> dict[Kind, list[Statement]]:
+    purpose = fields.get("purpose")
+    given = purpose and not (isinstance(purpose.value, str) and not purpose.value.strip())
+    rules, criteria = (fields[name].items() if name in fields else [] for name in ("rules", "criteria"))
+    return {
+        "purpose": [read_statement(purpose, "`purpose`")] if purpose and given else [],
+        "rule": [read_statement(node, "a rule") for node in rules],
+        "criterion": [read_statement(node, "a criterion", scoped=True) for node in criteria],
+    }
 
 
-def _case(node: Node) -> Case:
-    fields = node.fields("a case", ("id", "input", "vars", "expect"))
-    if "id" not in fields:
-        raise node.error("this case has no `id`. Give it a short name, by which reports can refer to it.")
-    given = fields.get("input")
-    variables = fields["vars"].fields("`vars`") if "vars" in fields else {}
-    return Case(
-        id=fields["id"].text("`id`").strip(),
-        input=given.text("`input`", may_be_empty=not given.blank) if given else None,
-        vars={name: value.text(f"the variable {name[:80]!r}", may_be_empty=True) for name, value in variables.items()},
-        expect=tuple(expectation for item in _listed(fields, "expect") for expectation in _expectations(item)),
-        file=node.file,
-        line=node.line,
-    )
+def _entries(cases: Node | None, source: Source | None) -> "tuple[list[Entry], list[str]]":
+    from bench.case_fields import read_case
+    from bench.case_files.imports import import_cases
 
-
-def _expectations(node: Node) -> list[Expectation]:
-    from bench.assertions import ASSERTIONS
-
-    expectations = []
-    for kind, value in node.fields("an expectation", (*ASSERTIONS, JUDGE)).items():
-        try:
-            read = value.text("`judge`").strip() if kind == JUDGE else ASSERTIONS[kind].read(value)
-        except ValueError as error:
-            raise value.error(str(error)) from None
-        expectations.append(Expectation(kind, read))
-    return expectations
+    entries, notes = [], []
+    for node in cases.items() if cases else ():
+        if "file" not in node.fields("a case"):
+            entries.append(read_case(node))
+        elif source is None:
+            raise node.error("a case file can only be named by a library file in a repository.")
+        else:
+            imported, remarks = import_cases(node, source)
+            entries += imported
+            notes += remarks
+    return entries, notes

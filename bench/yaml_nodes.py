@@ -35,6 +35,8 @@ class Node:
     plain: bool = False  # a scalar without quotes
     size: int = 1  # size and depth are counted with aliases expanded
     depth: int = 0
+    block: bool = False  # a `|` or `>` scalar
+    null: bool = False  # JSON's null, which is also blank
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.file}:{self.line}: {message}")
@@ -49,6 +51,14 @@ class Node:
         if not may_be_empty and not self.value.strip():
             raise self.error(f"{what} is empty. Give it a value, in quotes if it starts with `#`.")
         return self.value
+
+    def phrase(self, what: str) -> str:
+        """A block ends in a line break that nobody means. Text in quotes is meant exactly."""
+        return self.text(what).removesuffix("\n" if self.block else "")
+
+    def serialised(self) -> str:
+        """Text as it is, and anything else as JSON."""
+        return self.value if isinstance(self.value, str) else json.dumps(self.json(), ensure_ascii=False)
 
     def flag(self, key: str) -> bool:
         word = self.text(f"`{key}`").strip().lower()
@@ -80,6 +90,8 @@ class Node:
             return {name: value.json() for name, (_, value) in self.value.items()}
         if isinstance(self.value, list):
             return [item.json() for item in self.value]
+        if self.null:
+            return None
         return json.loads(self.value) if self.plain and _JSON_LITERAL.fullmatch(self.value) else self.value
 
 
@@ -105,6 +117,10 @@ def write_yaml(document: object) -> str:
     return yaml.dump(document, Dumper=_Writer, sort_keys=False, allow_unicode=True, width=math.inf)
 
 
+class Unquoted(str):
+    """A number, true, false or null, to be written as it was typed."""
+
+
 class _Writer(yaml.SafeDumper):
     def ignore_aliases(self, data: object) -> bool:
         return True
@@ -117,8 +133,13 @@ class _Writer(yaml.SafeDumper):
             style = "|" if "\n" in text and text == text.strip() and text.replace("\n", "").isprintable() else '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
+    def represent_unquoted(self, text: Unquoted) -> yaml.ScalarNode:
+        tag = self.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+        return self.represent_scalar(tag, str(text))
+
 
 _Writer.add_representer(str, _Writer.represent_text)
+_Writer.add_representer(Unquoted, _Writer.represent_unquoted)
 
 
 class _Reader:
@@ -142,7 +163,8 @@ class _Reader:
         if event.tag and event.tag != "tag:yaml.org,2002:str":
             raise here.error("YAML tags are not read. If this is text that starts with `!`, put it in quotes.")
         if isinstance(event, yaml.ScalarEvent):
-            node = Node(event.value, here.file, here.line, not (event.style or event.tag), 1 + len(event.value))
+            plain, block = not (event.style or event.tag), event.style in ("|", ">")
+            node = Node(event.value, here.file, here.line, plain, 1 + len(event.value), block=block)
         else:
             node = self._collection(here, level, is_list=isinstance(event, yaml.SequenceStartEvent))
         if event.anchor:
@@ -169,7 +191,7 @@ def _mapping(children: list[Node]) -> dict[str, tuple[Node, Node]]:
         if name in own:
             raise key.error(f"{name[:80]!r} is already given on line {own[name][0].line}. Keep one of the two.")
         own[name] = key, value
-    for merged in own.pop("<<")[1].items() if "<<" in own else ():
+    for merged in own.pop("<<")[1].items() if "<<" in own and own["<<"][0].plain else ():
         if not isinstance(merged.value, dict):
             raise merged.error("`<<` can only merge `key: value` lines.")
         for name, entry in merged.value.items():

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from bench.library import LibraryFile, read_library_file
+from bench.case_files.source import Source
+from bench.library import LibraryFile, NamesNoSystem, read_library_file
 from bench.yaml_nodes import Node
 from pipeline.config import CONFIG_FILES, read_required, yaml_files
 from scanner.errors import InputError
@@ -15,13 +16,17 @@ from scanner.trees import Tree
 
 def read_library(tree: Tree, errors: list[InputError], *, for_bench: bool) -> list[LibraryFile]:
     """A file that is wrong is left out, and its error added to `errors`."""
-    files = []
+    files, strays, source = [], {}, Source(tree)
     for path in yaml_files(tree):
         try:
             if path not in CONFIG_FILES:
-                files.append(read_library_file(path, read_required(tree, path), for_bench=for_bench))
+                files.append(read_library_file(path, read_required(tree, path), for_bench=for_bench, source=source))
+        except NamesNoSystem as error:
+            strays[path] = error
         except InputError as error:
             errors.append(error)
+    if for_bench or not files:  # without reading the cases, there is no telling which files they come from
+        errors += [error for path, error in strays.items() if path not in source.contents]
     return files
 
 

@@ -1,5 +1,6 @@
 """Applies the library to a scan: its grouping first, and then the values that it supplies."""
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -21,7 +22,9 @@ def apply_library(tree: Tree, scanned: Inventory, previous: Inventory | None, *,
     library = read_library(tree, errors, for_bench=for_bench)
     earlier = {component.id: system.id for system, component in previous.components()} if previous else {}
     systems = regroup(scanned, library, earlier, errors)
-    selections = _selections(Finder(scanned, systems), library, errors)
+    finder = Finder(scanned, systems)
+    selections = _selections(finder, library, errors)
+    criteria = _criteria(finder, selections, errors)
     files = defaultdict(list)
     for file, components in selections:
         for component in components:
@@ -43,6 +46,7 @@ def apply_library(tree: Tree, scanned: Inventory, previous: Inventory | None, *,
         frozenset(as_path(file.system) for file in library if not file.overrides.ignore).intersection(scanned.skipped),
         tuple(each for file, components in selections for each in _unused(file, components, supplied)),
         tuple({str(error): error for error in errors}.values()),
+        criteria,
     )
 
 
@@ -57,10 +61,30 @@ def _selections(
         except InputError as error:
             errors.append(error)
             continue
-        if components and (file.cases or file.rules) and not any(each.variants for each in components):
+        if components and (file.cases or file.rules or file.criteria) and not any(each.variants for each in components):
             name = file.system.value
             errors.append(file.system.error(f"{name} sends no prompt of its own. Name the file that calls the model."))
     return found
+
+
+def _criteria(
+    finder: Finder, selections: Sequence[tuple[LibraryFile, list[Component]]], errors: list[InputError]
+) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for file, components in selections:
+        for criterion in file.criteria:
+            scope = components
+            if node := criterion.component:
+                try:
+                    named = {each.id for each in finder.selected(dataclasses.replace(file, component=node))}
+                except InputError as error:
+                    errors.append(error)
+                    continue
+                if not (scope := [each for each in components if each.id in named and each.variants]):
+                    errors.append(node.error("this file describes no prompt of that component. Name one that it does."))
+            for component in scope:
+                found[component.id][criterion.text] = file.path
+    return dict(found)
 
 
 def _supplies(files: Sequence[LibraryFile], errors: list[InputError]) -> dict[Key, Supply]:

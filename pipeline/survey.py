@@ -34,6 +34,7 @@ class Survey:
     unread: frozenset[str] = frozenset()  # source files that the library names and the scan had to leave out
     unused: tuple[Unused, ...] = ()
     errors: tuple[InputError, ...] = ()  # what is wrong was passed over; the caller decides whether that will do
+    criteria: Mapping[str, dict[str, str]] = field(default_factory=dict)  # each to the library file that states it
 
     @property
     def problems(self) -> list[str]:

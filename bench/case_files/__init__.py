@@ -1,0 +1,1 @@
+"""Cases from CSV, XLSX, JSON and JSONL files, and from promptfoo's tests."""

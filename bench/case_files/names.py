@@ -1,0 +1,50 @@
+"""What a column is for, and what a case with no id is called."""
+
+import hashlib
+import json
+import re
+import unicodedata
+
+from bench.case_fields import KEYS, KINDS
+from bench.cases import Case
+
+_VARIABLE = re.compile(r"\s*vars?\s*[.:]\s*(?=\S)", re.IGNORECASE)
+
+
+def squashed(name: str) -> str:
+    """The same for `Order ID`, `order_id` and `orderId`."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+_COLUMNS = {squashed(name): name for name in (*KEYS, *KINDS)} | {
+    **dict.fromkeys(("expected", "expectedoutput", "expectedanswer"), "expect"),
+    "caseid": "id",
+    "criterion": "criteria",
+    "disabled": "disabled",
+}
+REPEATABLE = (*KINDS, "expect", "criteria")
+
+
+def role_of(header: str) -> str | None:
+    """The key or expectation that a column holds, or None for a variable. `contains 2` is a second `contains`."""
+    name = squashed(header)
+    repeated = _COLUMNS.get(name.rstrip("0123456789"))
+    return _COLUMNS.get(name) or (repeated if repeated in REPEATABLE else None) if not _VARIABLE.match(header) else None
+
+
+def variable_of(header: str) -> str:
+    prefix = _VARIABLE.match(header)
+    return header[prefix.end() if prefix else 0 :].strip()
+
+
+def derived_id(case: Case, description: str = "") -> str:
+    """From what the case sends, so that it outlasts moving the row, adding others and editing what is expected."""
+    values = sorted((squashed(name), value) for name, value in case.vars.items() if value)
+    sent = [case.input, values, [(turn.role, turn.content) for turn in case.turns], sorted(case.tool_results.items())]
+    words = description or case.input or " ".join(value for _, value in values)
+    slug = "-".join(re.findall(r"\w+", words[:200].lower()))[:40].strip("-")
+    return f"{slug or 'case'}~{hashlib.sha256(json.dumps(sent).encode()).hexdigest()[:8]}"
+
+
+def is_derived(case_id: str) -> bool:
+    return bool(re.search(r"~[0-9a-f]{8}\b", case_id))

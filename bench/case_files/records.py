@@ -1,0 +1,77 @@
+"""A row, or a JSON object, as a case. What is neither a key of a case nor an expectation is a variable."""
+
+from dataclasses import replace
+
+from bench.case_fields import KINDS, Entry, Unimported, entry_of, read_expectation, read_expectations
+from bench.case_files.documents import structured
+from bench.case_files.names import derived_id, role_of, variable_of
+from bench.case_files.promptfoo_assertions import assertion_in_cell, convert
+from bench.case_files.tables import Record
+from bench.cases import Expectation
+from bench.yaml_nodes import Node
+
+_STRUCTURED = ("vars", "turns", "tool_results", "json_schema", "json_path")
+_FLAGS = {"1": "true", "x": "true", "y": "true", "0": "false", "n": "false"}
+
+
+def read_record(record: Record) -> Entry:
+    fields: dict[str, Node] = {}
+    variables: dict[str, str] = {}
+    criteria: list[Node] = []
+    checks: list[Expectation | Unimported] = []
+    for header, cell in record.cells:
+        role = role_of(header)
+        if role is None:
+            variables[variable_of(header)] = cell.serialised()
+        elif cell.blank:
+            continue
+        elif role == "criteria":
+            criteria += cell.items()
+        elif role == "expect":
+            checks += [check for item in cell.items() for check in _expected(item)]
+        elif role in KINDS:
+            checks += _expectations(role, cell)
+        elif role in fields:
+            raise cell.error(f"`{role}` is given twice. Keep one of the two.")
+        else:
+            fields[role] = structured(cell) if role in _STRUCTURED else cell
+    if "vars" in fields:
+        variables |= {name: value.serialised() for name, value in fields["vars"].fields("`vars`").items()}
+    enabled = _flag(fields, "enabled", True) and not _flag(fields, "disabled", False)
+    fields = {name: node for name, node in fields.items() if name != "enabled"}
+    fields["criteria"] = replace(record.place, value=criteria)
+    entry = entry_of(record.place, fields, variables, [each for each in checks if isinstance(each, Expectation)])
+    case = replace(entry.case, id=entry.case.id.strip() or derived_id(entry.case))
+    if (
+        case.input is None
+        and any(role_of(header) == "input" for header, _ in record.cells)
+        and not any(variables.values())
+    ):
+        raise record.place.error("this row has no `input`. Fill it in, or delete the row.")
+    return replace(entry, case=case, enabled=enabled, unimported=tuple(c for c in checks if isinstance(c, Unimported)))
+
+
+def _flag(fields: dict[str, Node], name: str, default: bool) -> bool:
+    if name not in fields:
+        return default
+    word = fields[name].text(f"`{name}`").strip().lower()
+    return replace(fields[name], value=_FLAGS.get(word, word)).flag(name)
+
+
+def _expectations(kind: str, cell: Node) -> list[Expectation]:
+    if kind.endswith(("_any", "_all")):
+        if isinstance(cell.value, str) and not cell.value.startswith("["):
+            parts = cell.value.split("\n" if "\n" in cell.value else ",")
+            cell = replace(cell, value=[replace(cell, value=part.strip()) for part in parts if part.strip()])
+        return [read_expectation(kind, structured(cell))]
+    return [read_expectation(kind, structured(each) if kind in _STRUCTURED else each) for each in cell.items()]
+
+
+def _expected(cell: Node) -> list[Expectation] | list[Expectation | Unimported]:
+    """`kind: value` in our spelling or promptfoo's. Any other text is what the answer has to equal."""
+    if not isinstance(cell.value, str):
+        return read_expectations(cell)
+    kind, colon, value = cell.value.partition(":")
+    if colon and kind.strip().lower() in KINDS:
+        return _expectations(kind.strip().lower(), replace(cell, value=value.strip()))
+    return [convert(assertion_in_cell(cell))]
