@@ -1,6 +1,7 @@
 """Finds the code elsewhere that may refer to a definition, parsing as few files as it can."""
 
 import re
+from bisect import bisect
 from typing import NamedTuple
 
 from scanner.imports import stem_of_module
@@ -12,6 +13,7 @@ from scanner.syntax import ir
 
 _FEW = 4  # so few files with the name are parsed without asking how they could reach the definition
 _FEW_FOR_A_METHOD = 15
+_MOST_USERS = 400
 _HOPS = 4
 _HOPS_FOR_A_METHOD = 2
 _INHERITED = rb"(?:\[.*\]|<.*>)?\s*+(?:\):|,.*\):|,?\n\)|\{|implements)"
@@ -62,6 +64,10 @@ def users(
     pattern = re.compile(re.escape(word.encode()) + (use or rb"\b"))
     paths = [path for path in project.mentioning(word, like=source) if path != source.path]
     paths = paths if among is None else [path for path in paths if path in among]
+    if len(paths) > _MOST_USERS:  # a word that is everywhere: a monorepo's other packages mean something else by it
+        middle = bisect(paths, source.path)
+        start = max(0, min(middle - _MOST_USERS // 2, len(paths) - _MOST_USERS))
+        paths = paths[start : start + _MOST_USERS]
     project.snapshot.load(paths)
     paths = [path for path in paths if pattern.search(project.content(path) or b"")]
     # A method's object can arrive by any route, so only a name that is in use all over needs the imports' word.
