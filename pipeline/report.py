@@ -63,7 +63,18 @@ class ComponentReport(Struct, frozen=True):
 class LibraryChange(Struct, frozen=True, order=True):
     action: Action
     kind: Literal[
-        "case", "rule", "purpose", "model", "provider", "variable", "tool", "output_schema", "ignore", "grouping"
+        "system",
+        "case",
+        "rule",
+        "criterion",
+        "purpose",
+        "model",
+        "provider",
+        "variable",
+        "tool",
+        "output_schema",
+        "ignore",
+        "grouping",
     ]
     name: str  # a case's id, the text of a rule or purpose, or what is supplied, ignored or regrouped
     file: str

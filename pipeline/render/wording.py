@@ -20,7 +20,8 @@ _CHANGES = {"changed": "changed", "added": "new", "removed": "removed", "library
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = "criteria" if noun == "criterion" else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def headline(report: Report) -> str:
@@ -51,10 +52,12 @@ def _clause(action: str, kind: str, number: int) -> str:
             return f"disables {count(number, noun)}"
         case "added", "ignore":
             return f"ignores {count(number, 'prompt')}"
-        case (_, "ignore" | "grouping") | ("added", "case" | "rule" | "purpose"):
+        case (_, "ignore" | "grouping") | ("added", "case" | "rule" | "criterion" | "purpose"):
             return ""
-        case _, "rule" | "purpose":  # known by their text, so an edit shows as one removed and one added
+        case _, "rule" | "criterion" | "purpose":  # known by their text, so an edit shows as one removed and one added
             return f"removes or rewords {count(number, noun)}"
+        case _, "system":
+            return f"{'removes' if action == 'removed' else 'changes'} {count(number, 'system')} in the library"
         case "added", _:
             return f"supplies {count(number, noun)}"
     verb = "removes" if action == "removed" else "edits"
@@ -65,7 +68,7 @@ def library_change(change: LibraryChange) -> str:
     """Such as "Added the case", which its name follows."""
     if change.kind == "ignore":
         return "Ignores" if change.action == "added" else "No longer ignores"
-    supplied = "" if change.kind in ("case", "rule", "purpose", "grouping") else "supplied "
+    supplied = "" if change.kind in ("system", "case", "rule", "criterion", "purpose", "grouping") else "supplied "
     noun = "choice to omit tools" if change.kind == "tool" and not change.name else supplied + change.kind
     return f"{change.action.capitalize()} the {noun.replace('_', ' ')}"
 

@@ -155,6 +155,13 @@ def test_the_title_says_when_a_prompt_was_removed_or_a_rule_disabled():
     assert title.endswith("This change removes 1 prompt, disables 1 rule and edits 1 case.")
 
 
+def test_the_title_says_when_criteria_or_a_system_left_the_library():
+    changes = [LibraryChange("removed", "criterion", name, "f") for name in "ab"]
+    changes += [LibraryChange("disabled", "system", "s", "f"), LibraryChange("added", "criterion", "c", "f")]
+    title = report_title(replace(REPORT, library_changes=tuple(changes)))
+    assert title.endswith("This change removes or rewords 2 criteria and disables 1 system.")
+
+
 def test_an_accepted_result_says_by_whom_and_still_shows_what_was_wrong():
     report = replace(REPORT, verdict="accepted", acceptance=Acceptance("ada", "a label"))
     assert report_title(report) == "Accepted by ada: 1 of 2 cases got worse."

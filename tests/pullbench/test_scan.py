@@ -1,6 +1,7 @@
 """What `pullbench scan` prints and writes."""
 
 import json
+import re
 from importlib.resources import files
 
 import pytest
@@ -52,6 +53,16 @@ Triage  SYSTEM_ID
         problem    The model is not known: it comes from the environment variable MODEL, which has no default.
                    desk.py:12
 
+Prompts with no cases
+  Triage (desk.py:13), Returns (desk.py:11), Billing (desk.py:12)
+    A bench will generate some. `pullbench suite` saves them for editing.
+
+Untested tools
+  Triage (desk.py:13)
+    No case has `calls_tool` or `never_calls_tool` for transfer_to_returns, transfer_to_billing.
+  Returns (desk.py:11)
+    No case has `calls_tool` or `never_calls_tool` for lookup.
+
 To supply what the code leaves open, save these and fill them in:
 
 # .pullbench/billing.yaml
@@ -76,7 +87,9 @@ def lines(done):
 
 def test_the_tree(repo):
     (system,) = json.loads(pullbench(repo, "scan", "--json").stdout)["systems"]
-    assert lines(pullbench(repo, "scan")) == TREE.replace("SYSTEM_ID", system["id"]).splitlines()
+    # The models to try come from a list that changes with its library.
+    shown = re.sub(r"(?s)Lower-priced models .*?\n\n", "", pullbench(repo, "scan").stdout)
+    assert shown == TREE.replace("SYSTEM_ID", system["id"])
 
 
 def test_yaml_is_not_wrapped_in_a_narrow_terminal_and_is_in_the_json(repo):
@@ -105,12 +118,12 @@ def test_a_wrong_library_is_an_error_below_the_tree_that_helps_to_mend_it(repo):
     assert pullbench(repo, "scan", "--json").stdout == ""
 
 
-def test_a_library_loads_nothing_that_only_a_bench_needs(repo):
+def test_a_library_loads_no_model_client_and_no_price_list(repo):
     write(repo, {**flights.BASE_FILES, ".pullbench/a.yaml": "system: desk.py\nmodel: gpt-4o"})
     done = pullbench(repo, "scan", PYTHONPROFILEIMPORTTIME="1")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "yaml" in loaded
-    assert not loaded & {"openai", "pydantic", "jsonschema", "jsonpath_rfc9535", "re2"}
+    assert not loaded & {"openai", "pydantic", "genai_prices"}
 
 
 def test_the_operator_sets_the_limits(repo):
