@@ -1,6 +1,6 @@
 """The parts of a case, read from and written as YAML. Library files and case files spell them alike."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bench.assertions import ASSERTIONS, NOT_IMPORTED
@@ -61,10 +61,6 @@ def entry_of(node: Node, fields: dict[str, Node], variables: dict[str, str], exp
         tool_results={name: result.serialised() for name, result in results.items()},
     )
     return Entry(case, is_enabled(fields), tuple(each.text for each in criteria if not each.enabled))
-
-
-def with_expectations(case: Case, more: tuple[Expectation, ...]) -> Case:
-    return replace(case, expect=(*case.expect, *(each for each in more if each not in case.expect)))
 
 
 def read_expectations(node: Node) -> list[Expectation]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from bench import overrides
@@ -47,7 +48,7 @@ class LibraryFile:
 
     @property
     def subject(self) -> Item:
-        return Item("system", ", ".join(node.text("this").strip() for node in (self.system, self.component) if node))
+        return _subject(self.system, self.component)
 
 
 def read_library_file(
@@ -68,7 +69,9 @@ def read_library_file(
         disabled |= {Item("criterion", text): entry.case.file for text in entry.disabled_criteria}
         if not (enabled and entry.enabled):
             disabled[Item("case", entry.case.id)] = entry.case.file
-    file = LibraryFile(
+    if not enabled:
+        disabled[_subject(fields["system"], fields.get("component"))] = path
+    return LibraryFile(
         path,
         fields["system"],
         fields.get("component"),
@@ -80,9 +83,6 @@ def read_library_file(
         disabled=disabled,
         notes=tuple(notes) if enabled else (),
     )
-    if not enabled:
-        disabled[file.subject] = path
-    return file
 
 
 def library_yaml(selector: Sequence[str], cases: Iterable[Case]) -> str:
@@ -92,10 +92,15 @@ def library_yaml(selector: Sequence[str], cases: Iterable[Case]) -> str:
     return "\n".join([*selector, write_yaml({"cases": [written(case) for case in cases]})])
 
 
+def _subject(system: Node, component: Node | None) -> Item:
+    return Item("system", ", ".join(node.serialised().strip() for node in (system, component) if node))
+
+
 def _fields(root: Node) -> dict[str, Node]:
     missing = "`system` is missing. Add it, with a name or a file that `pullbench scan` lists."
-    keys = root.value.keys() if isinstance(root.value, dict) else set()
-    if isinstance(root.value, list) or (keys and "system" not in keys and not keys & {"purpose", "rules"}):
+    keys = [key[:20].lower() for key in root.value] if isinstance(root.value, dict) else []
+    is_ours = {"purpose", "rules"}.intersection(keys) or get_close_matches("system", keys, cutoff=0.8)
+    if isinstance(root.value, list) or (keys and not is_ours):
         cure = "If this is a case file, name it in a library file with `- file:`."
         raise NamesNoSystem(str(root.error(f"{missing} {cure}")))
     overrides.refuse_addresses(root)

@@ -27,7 +27,7 @@ _CURES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Node:
     value: "str | list[Node] | dict[str, tuple[Node, Node]]"  # a mapping keeps each key's node beside its value's
     file: str

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from bench.case_fields import with_expectations
 from bench.case_files.binding import Places, bound, unused_variables
 from bench.case_files.names import is_derived
 from bench.cases import JUDGE, Case
@@ -106,10 +105,11 @@ def _cases(files: list[LibraryFile], places: Places, lenient: bool) -> dict[str,
             case = written if written.file == file.path else bound(written, places)
             other = cases.get(case.id)
             if other and is_derived(case.id) and replace(other, expect=case.expect) == case:
-                case = with_expectations(other, case.expect)  # rows with no id that send the same are one case
+                # Rows with no id that send the same are one case.
+                case = other if case == other else replace(other, expect=other.expect + case.expect)
             elif other and not lenient:
                 used = f"the id {case.id!r} is already used at {other.file}:{other.line}"
-                raise InputError(f"{case.file}:{case.line}: {used}. Rename one.")
+                raise InputError(f"{case.file}:{case.line}: {used}. Give each an id of its own.")
             cases[case.id] = case
     return cases
 

@@ -1,11 +1,11 @@
 """Opens a case file by its ending."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bench.case_files import tables
 from bench.case_files.json_nodes import read_json
-from bench.case_files.source import Source
+from bench.case_files.source import CELL_BYTES, Source
 from bench.yaml_nodes import Node, read_yaml
 from scanner.errors import InputError
 
@@ -13,6 +13,7 @@ _TEXT_TABLES = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _JSON = (".json", ".jsonl", ".ndjson")
 _YAML = (".yaml", ".yml")
+_MAX_YAML_BYTES = 2_000_000
 
 
 def ending(path: str) -> str:
@@ -28,17 +29,27 @@ def is_document(path: str) -> bool:
 
 
 def read_table(path: str, sheet: Node | None, source: Source) -> Iterator[tables.Record]:
+    rows: Iterable[tables.Row]
     if ending(path) in _TEXT_TABLES:
-        return tables.records(path, tables.csv_rows(path, source.text(path)))
-    from bench.case_files.workbook import sheet_rows  # openpyxl takes long to load
+        if source.read(path).startswith(b"PK\x03\x04"):
+            raise InputError(f"{path} is a workbook or an archive, not text. Rename it to .xlsx, or save it as CSV.")
+        rows = tables.csv_rows(path, source.text(path))
+    else:
+        from bench.case_files.workbook import sheet_rows  # openpyxl takes long to load
 
-    return tables.records(path, sheet_rows(path, sheet, source))
+        rows = sheet_rows(path, sheet, source)
+    for record in tables.records(path, rows):
+        source.charge(sum(CELL_BYTES + len(name) for name, _ in record.cells), path)
+        yield record
 
 
 def read_document(path: str, source: Source) -> Node:
     """The lines of a JSONL file come as a list."""
     if ending(path) in _YAML:
-        return read_yaml(path, source.read(path))
+        if len(content := source.read(path)) > _MAX_YAML_BYTES:
+            raise InputError(f"{path} is larger than {_MAX_YAML_BYTES // 10**6} MB of YAML. Split it, or use JSONL.")
+        source.charge(len(content), path)
+        return read_yaml(path, content)
     if ending(path) not in _JSON:
         raise InputError(f"{path}: cases are not read from this kind of file. Save it as CSV, XLSX, JSON or JSONL.")
     values = read_json(path, source.text(path))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from bench.assertions import NOT_IMPORTED
-from bench.case_fields import Entry, Unimported, read_expectations, with_expectations
+from bench.case_fields import Entry, Unimported, read_expectations
 from bench.case_files.documents import is_table, read_document, read_table
 from bench.case_files.names import role_of
 from bench.case_files.promptfoo import Importer
@@ -26,16 +26,17 @@ def import_cases(node: Node, source: Source) -> tuple[list[Entry], list[str]]:
     fields = node.fields("a case file's entry", ("file", "sheet", "expect", "skip", "enabled"))
     shared, skip = (fields[key].items() if key in fields else [] for key in ("expect", "skip"))
     expect = tuple(each for item in shared for each in read_expectations(item))
-    skipped = {item.text("an assertion's type").strip() for item in skip}
+    skipped = {item.text("an assertion's type").strip().lower() for item in skip}
     found = []
     for path in source.locate(fields["file"].text("`file`"), fields["file"]):
         if not (entries := list(_read(path, fields.get("sheet"), source))):
             raise node.error(f"{path} holds no cases. Add some, under a header row if it is a table, or remove this.")
+        source.charge(len(entries) * sum(item.size for item in shared), path)
         found += entries
-    found = [
-        replace(entry, case=with_expectations(entry.case, expect), enabled=entry.enabled and is_enabled(fields))
-        for entry in found
-    ]
+    if expect:
+        found = [replace(each, case=replace(each.case, expect=each.case.expect + expect)) for each in found]
+    if not is_enabled(fields):
+        found = [replace(each, enabled=False) for each in found]
     unimported = [each for entry in found if entry.enabled for each in entry.unimported]
     return [each for entry in found for each in _accounted(entry, skipped)], list(_notes(unimported, skipped))
 

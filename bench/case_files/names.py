@@ -4,6 +4,8 @@ import hashlib
 import json
 import re
 import unicodedata
+from dataclasses import replace
+from functools import lru_cache
 
 from bench.case_fields import KEYS, KINDS
 from bench.cases import Case
@@ -11,6 +13,7 @@ from bench.cases import Case
 _VARIABLE = re.compile(r"\s*vars?\s*[.:]\s*(?=\S)", re.IGNORECASE)
 
 
+@lru_cache(maxsize=256)
 def squashed(name: str) -> str:
     """The same for `Order ID`, `order_id` and `orderId`."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
@@ -23,13 +26,16 @@ _COLUMNS = {squashed(name): name for name in (*KEYS, *KINDS)} | {
     "disabled": "disabled",
 }
 REPEATABLE = (*KINDS, "expect", "criteria")
+_REMARKS = ("", "no", "nr", "row", "index", "unnamed0", "note", "notes", "comment", "comments")
 
 
 def role_of(header: str) -> str | None:
     """The key or expectation that a column holds, or None for a variable. `contains 2` is a second `contains`."""
+    if _VARIABLE.match(header):
+        return None
     name = squashed(header)
     repeated = _COLUMNS.get(name.rstrip("0123456789"))
-    return _COLUMNS.get(name) or (repeated if repeated in REPEATABLE else None) if not _VARIABLE.match(header) else None
+    return _COLUMNS.get(name) or (repeated if repeated in REPEATABLE else None)
 
 
 def variable_of(header: str) -> str:
@@ -37,13 +43,20 @@ def variable_of(header: str) -> str:
     return header[prefix.end() if prefix else 0 :].strip()
 
 
+def without_remarks(case: Case) -> Case:
+    """Row numbers and notes change while the case stays the same, so they are no part of its id."""
+    rest = {name: value for name, value in case.vars.items() if squashed(name) not in _REMARKS}
+    return replace(case, vars=rest) if rest or case.input else case
+
+
 def derived_id(case: Case, description: str = "") -> str:
     """From what the case sends, so that it outlasts moving the row, adding others and editing what is expected."""
     values = sorted((squashed(name), value) for name, value in case.vars.items() if value)
     sent = [case.input, values, [(turn.role, turn.content) for turn in case.turns], sorted(case.tool_results.items())]
     words = description or case.input or " ".join(value for _, value in values)
-    slug = "-".join(re.findall(r"\w+", words[:200].lower()))[:40].strip("-")
-    return f"{slug or 'case'}~{hashlib.sha256(json.dumps(sent).encode()).hexdigest()[:8]}"
+    slug = "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", words[:200]).lower()))[:40].strip("-")
+    digest = hashlib.sha256(unicodedata.normalize("NFC", json.dumps(sent, ensure_ascii=False)).encode())
+    return f"{slug or 'case'}~{digest.hexdigest()[:8]}"
 
 
 def is_derived(case_id: str) -> bool:

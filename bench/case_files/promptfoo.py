@@ -9,7 +9,7 @@ from bench.case_fields import Entry, Unimported
 from bench.case_files.documents import is_document, is_table, read_document, read_table
 from bench.case_files.names import derived_id
 from bench.case_files.promptfoo_assertions import Assertion, assertion_in_cell, convert, is_script
-from bench.case_files.source import Source
+from bench.case_files.source import CELL_BYTES, Source
 from bench.case_files.tables import Record
 from bench.cases import Case, Expectation
 from bench.yaml_nodes import Node
@@ -17,7 +17,6 @@ from bench.yaml_nodes import Node
 Test = dict[str, Node]
 
 _MAX_DEPTH = 20  # of references that lead to references
-_STEP_BYTES = 50  # what following one counts for, so that a few cannot stand for millions
 _TEST_KEYS = (
     *("description", "vars", "assert", "options", "metadata", "threshold"),
     *("provider", "providers", "prompts", "providerOutput", "assertScoringFunction"),
@@ -68,7 +67,7 @@ class Importer:
         if node and depth > _MAX_DEPTH:
             raise node.error("these references lead in a circle, or too deep. Write the value out.")
         for item in node.items() if node else ():
-            self._source.charge(_STEP_BYTES + item.size, item.file)
+            self._source.charge(CELL_BYTES + item.size, item.file)
             if isinstance(item.value, str) and is_document(item.value):
                 for path in self._locate(item.value, item):
                     root = self._load(path)
@@ -96,7 +95,7 @@ class Importer:
                 target = children[int(step)]
             else:
                 raise node.error(f"the `$ref` {reference[:200]!r} leads nowhere. Check its spelling.")
-        self._source.charge(_STEP_BYTES + target.size, node.file)
+        self._source.charge(CELL_BYTES + target.size, node.file)
         target = self._referred(target, depth + 1)
         beside = {key: pair for key, pair in node.value.items() if key != "$ref"}
         return replace(target, value=target.value | beside) if isinstance(target.value, dict) else target
@@ -167,7 +166,7 @@ class Importer:
                 yield assertion
 
     def _with_value(self, assertion: Assertion, values: dict[str, str]) -> Assertion:
-        self._source.charge(_STEP_BYTES, self._config)
+        self._source.charge(CELL_BYTES, self._config)
         if "value" not in assertion or is_script(assertion["value"].serialised()):
             return assertion
         value, *others = self._values(assertion["value"])

@@ -52,7 +52,7 @@ def assertion_in_cell(cell: Node) -> Assertion:
 
 def convert(assertion: Assertion) -> Expectation | Unimported:
     """Its value has been read from its file, and its variables filled in."""
-    name = assertion["type"].text("`type`").strip()
+    name = assertion["type"].text("`type`").strip().lower()
     try:
         return _converted(name, assertion)
     except (ValueError, InputError) as error:

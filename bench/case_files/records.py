@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bench.case_fields import KINDS, Entry, Unimported, entry_of, read_expectation, read_expectations
 from bench.case_files.documents import structured
-from bench.case_files.names import derived_id, role_of, variable_of
+from bench.case_files.names import derived_id, role_of, variable_of, without_remarks
 from bench.case_files.promptfoo_assertions import assertion_in_cell, convert
 from bench.case_files.tables import Record
 from bench.cases import Expectation
@@ -41,13 +41,11 @@ def read_record(record: Record) -> Entry:
     fields = {name: node for name, node in fields.items() if name != "enabled"}
     fields["criteria"] = replace(record.place, value=criteria)
     entry = entry_of(record.place, fields, variables, [each for each in checks if isinstance(each, Expectation)])
-    case = replace(entry.case, id=entry.case.id.strip() or derived_id(entry.case))
-    if (
-        case.input is None
-        and any(role_of(header) == "input" for header, _ in record.cells)
-        and not any(variables.values())
-    ):
-        raise record.place.error("this row has no `input`. Fill it in, or delete the row.")
+    case = replace(entry.case, id=entry.case.id.strip() or derived_id(without_remarks(entry.case)))
+    if enabled and case.input is None and any(role_of(header) == "input" for header, _ in record.cells):
+        raise record.place.error(
+            "this row has no `input`. Fill it in or, if it is a total or a remark, delete the row."
+        )
     return replace(entry, case=case, enabled=enabled, unimported=tuple(c for c in checks if isinstance(c, Unimported)))
 
 
@@ -74,4 +72,6 @@ def _expected(cell: Node) -> list[Expectation] | list[Expectation | Unimported]:
     kind, colon, value = cell.value.partition(":")
     if colon and kind.strip().lower() in KINDS:
         return _expectations(kind.strip().lower(), replace(cell, value=value.strip()))
+    if not colon and not kind.endswith("-json"):  # a label such as `cost` is no assertion
+        return _expectations("equals", cell)
     return [convert(assertion_in_cell(cell))]

@@ -13,6 +13,7 @@ from scanner.trees import Tree, read_file
 MAX_FILE_BYTES = 5_000_000
 MAX_TOTAL_BYTES = 40_000_000
 MAX_CASES = 10_000
+CELL_BYTES = 20  # what a cell or a reference counts for even if empty, since a small file can imply billions of them
 
 
 class Source:
@@ -45,8 +46,8 @@ class Source:
     def read(self, path: str) -> bytes:
         if (size := self._tree.files[path].size) > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB. Split it, or remove some cases.")
-        self.charge(size, path)
         if path not in self.contents:
+            self.charge(size, path)
             if (content := read_file(self._tree, path)) is None:
                 raise InputError(f"{path} could not be read. Check its permissions.")
             self.contents[path] = content
@@ -55,7 +56,7 @@ class Source:
         return self.contents[path]
 
     def text(self, path: str) -> str:
-        content = self.read(path)
+        self.charge(len(content := self.read(path)), path)
         try:
             return content.decode(json.detect_encoding(content))
         except UnicodeDecodeError as error:

@@ -39,8 +39,6 @@ def csv_rows(file: str, text: str) -> Iterator[Row]:
         even = len(header.cells) > 1 and all(len(row.cells) == len(header.cells) for row in below)
         return _known(header), even, _width(header) * even
 
-    if text.startswith("PK\x03\x04"):
-        raise InputError(f"{file} is a workbook or an archive, not text. Rename it to .xlsx, or save it as CSV.")
     return _split(file, text, max(",;\t|", key=evidence))
 
 
@@ -59,10 +57,13 @@ def records(file: str, rows: Iterable[Row]) -> Iterator[Record]:
             continue  # two exports were pasted together
         place = Node("", file, row.number)
         cells = [*row.cells, *[""] * (len(names) - len(row.cells))]
-        if stray := next((n for n, cell in enumerate(cells) if cell and (n >= len(names) or not names[n])), None):
+        if not names[0] and cells[0].isdecimal():
+            cells[0] = ""  # the row numbers that pandas and R write
+        strays = [index for index, cell in enumerate(cells) if cell and (index >= len(names) or not names[index])]
+        if strays:
             raise place.error(
-                f"column {stray + 1} has a value and no header in row {header.number}. Name the column or, if a cell "
-                "holds the delimiter, put it in double quotes."
+                f"column {strays[0] + 1} has a value and no header in row {header.number}. Name the column or, if a "
+                "cell holds the delimiter, put it in double quotes."
             )
         named = zip(names, cells, strict=False)
         yield Record(place, [(name, Node(cell, file, row.number, plain=True)) for name, cell in named if name])
@@ -101,7 +102,6 @@ def _header_index(top: list[Row]) -> int:
 
 
 def _names(file: str, header: Row) -> list[str]:
-    """An unnamed first column is the row numbers that pandas and R write, and is passed over."""
     place = Node("", file, header.number)
     names = header.cells[: max(index for index, name in enumerate(header.cells) if name) + 1]
     if len(names) > _MAX_COLUMNS:

@@ -12,36 +12,31 @@ from openpyxl.utils.cell import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from bench.case_files.display import displayed
-from bench.case_files.source import Source
+from bench.case_files.source import CELL_BYTES, Source
 from bench.case_files.tables import Row, has_header
 from bench.yaml_nodes import Node
 from scanner.errors import InputError
 
-_MAX_XML_BYTES = 20_000_000
+_MAX_XML_BYTES = 10_000_000
 _MAX_PARTS = 1000
-_CELL_BYTES = 20  # what a cell counts for even if empty, since a sheet can imply billions of them
+_TOP = 50  # the rows and columns in which a sheet is searched for a header
 
 
 def sheet_rows(path: str, sheet: Node | None, source: Source) -> list[Row]:
-    content = source.read(path)
+    source.charge(len(content := source.read(path)), path)
     try:
         with warnings.catch_warnings(action="ignore"):  # of features that saving would lose, and nothing is saved
             packed = _repacked(path, content, source)
             # One reading gives the values that were last calculated, and the other shows which cells are formulas.
             values, formulas = (load_workbook(io.BytesIO(packed), True, data_only=each) for each in (True, False))
-            titles = _titles(path, values, sheet)
-            sheets = {title: list(_rows(path, values[title], formulas[title], source)) for title in titles}
+            title = _named(path, values, sheet) if sheet else _only_table(path, values, source)
+            return list(_rows(path, values[title], formulas[title], source))
     except InputError:
         raise
     except Exception:  # a damaged workbook makes openpyxl raise nearly anything
         raise InputError(
             f"{path} is not a workbook that can be read. Save it as .xlsx, with no password, or as CSV."
         ) from None
-    filled = [title for title in sheets if has_header(sheets[title])] or [title for title in sheets if sheets[title]]
-    if len(filled) > 1:
-        names = ", ".join(filled[:10])
-        raise InputError(f"{path} could have cases on several sheets: {names}. Name one with `sheet` beside `file`.")
-    return sheets[filled[0]] if filled else []
 
 
 def _repacked(path: str, content: bytes, source: Source) -> bytes:
@@ -64,13 +59,25 @@ def _repacked(path: str, content: bytes, source: Source) -> bytes:
     return copy.getvalue()
 
 
-def _titles(path: str, workbook: Any, sheet: Node | None) -> list[str]:
-    if sheet is None:
-        return [each.title for each in workbook.worksheets if each.sheet_state == "visible"]
+def _only_table(path: str, workbook: Any, source: Source) -> str:
+    """Passes over covers, notes and hidden sheets."""
+    tops = {}
+    for sheet in (each for each in workbook.worksheets if each.sheet_state == "visible"):
+        rows = sheet.iter_rows(max_row=_TOP, max_col=_TOP, values_only=True)
+        tops[sheet.title] = [Row(0, [str(cell or "").strip() for cell in row]) for row in rows if any(row)]
+        source.charge(CELL_BYTES * _TOP * _TOP, path)
+    filled = [title for title in tops if has_header(tops[title])] or [title for title in tops if tops[title]]
+    if len(filled) > 1:
+        names = ", ".join(filled[:10])
+        raise InputError(f"{path} could have cases on several sheets: {names}. Name one with `sheet` beside `file`.")
+    return str(filled[0] if filled else workbook.worksheets[0].title)
+
+
+def _named(path: str, workbook: Any, sheet: Node) -> str:
     titles, wanted = [each.title for each in workbook.worksheets], sheet.text("`sheet`").strip()
     if not (found := [title for title in titles if title.strip().casefold() == wanted.casefold()]):
         raise sheet.error(f"{path} has no sheet {wanted[:80]!r}. It has: {', '.join(titles[:20])}.")
-    return found[:1]
+    return str(found[0])
 
 
 def _rows(path: str, values: Any, formulas: Any, source: Source) -> Iterator[Row]:
@@ -78,7 +85,7 @@ def _rows(path: str, values: Any, formulas: Any, source: Source) -> Iterator[Row
         sheet.reset_dimensions()  # many writers state them wrongly
     merged, running = _merged_downwards(path, values, source), dict[int, tuple[int, str]]()
     for number, (cells, twins) in enumerate(zip(values.iter_rows(), formulas.iter_rows(), strict=True), 1):
-        source.charge(1 + _CELL_BYTES * len(cells), path)
+        source.charge(CELL_BYTES * (1 + len(cells)), path)
         texts = [_text(path, cell, twin) for cell, twin in zip(cells, twins, strict=True)]
         if not any(texts):
             continue
