@@ -32,6 +32,7 @@ class Listed(Struct, frozen=True, array_like=True):
 
 
 PriceList = dict[str, list[Listed]]  # by provider
+_SCANNED_AS = {"x-ai": "xai"}
 
 
 def look_up(prices: PriceList, provider: str, name: str) -> Listed | None:
@@ -95,7 +96,7 @@ def read_prices() -> PriceList:
     own = {provider.id: [_listed(model, now) for model in provider.models] for provider in providers}
     # Azure, for one, lists only the models whose price differs from their maker's.
     return {
-        provider.id: [
+        _SCANNED_AS.get(provider.id, provider.id): [
             each for source in (provider.id, *(provider.fallback_model_providers or ())) for each in own[source]
         ]
         for provider in providers

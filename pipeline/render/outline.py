@@ -190,10 +190,10 @@ def next_steps(inventory: Inventory) -> Iterator[str]:
     variants = [variant for _, component in inventory.components() for variant in component.variants]
     if any(variant.endpoint for variant in variants):
         yield (
-            "Nothing is sent to an endpoint that the code names. Take it from the provider's usual variable, such as "
-            "OPENAI_BASE_URL, or put `ignore: true` in a library file for that prompt."
+            "Nothing is sent to an endpoint that the code names. To bench that prompt, whoever runs Pullbench maps "
+            "the endpoint in PULLBENCH_ENDPOINTS."
         )
     if variants and not any(map(can_be_sent, variants)):
-        yield f"Next: a bench needs a fully read prompt and an {' or '.join(_CALLABLE)} model."
+        yield f"Next: a bench needs a fully read prompt and a model from one of: {', '.join(_CALLABLE)}."
     elif variants:
-        yield "Next: edit a prompt, and run `pullbench check --base main` to bench the change."
+        yield "Next: run `pullbench bench`, or edit a prompt and run `pullbench check --base main`."

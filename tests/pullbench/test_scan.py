@@ -71,7 +71,7 @@ component: Billing
 model:  # the one that it runs on, such as gpt-4o-mini
 provider:  # such as openai
 
-Next: edit a prompt, and run `pullbench check --base main` to bench the change.
+Next: run `pullbench bench`, or edit a prompt and run `pullbench check --base main`.
 """
 
 
