@@ -149,7 +149,10 @@ def _provider_endpoint(name: str, given: Mapping[str, str]) -> Endpoint | None:
     if not url or (provider.needs_key and not key_variable):
         return None
     if name == "ollama" and "://" not in url:  # Ollama's own variable is usually HOST or HOST:PORT
+        url = f"127.0.0.1{url}" if url.startswith(":") else url
         url = f"http://{url}" if re.search(r":[0-9]+(/|$)", url) else f"http://{url.rstrip('/')}:11434"
+    if name == "azure":  # its portal also shows the whole address of one deployment
+        url = url.partition("/openai/deployments/")[0]
     url = _address(url, url_variable)
     if provider.path and not re.search(r"/v[0-9]\w*$", url):
         url = url.removesuffix(provider.path.rpartition("/")[0]) + provider.path

@@ -18,7 +18,7 @@ from scanner.prompts import Fragment
 # Typical lengths, in tokens.
 _ANSWER = 300
 _RULING = 60
-_WRITTEN_CASE = 150
+_DRAFT = 400
 _INSTRUCTIONS = 700  # for writing or checking cases
 _LIKELY_ROUNDS = 1.5  # the first, and fresh samples for the cases that flip on a noisy suite
 _MOST_ROUNDS = 13  # the first, and as many as confirming can take
@@ -57,7 +57,8 @@ def estimate(
             typical = Case("", "word " * 40, {}, (), rules=("word " * 20,))
             each_round += (calls._replace(number=calls.number * count) for calls in _sampling(sides, typical, access))
             writer, read = access.judge_for(*(model for _, model in sides)), _INSTRUCTIONS + _size(base or head)
-            once += [_Calls(writer, 1, read, count * _WRITTEN_CASE), _Calls(writer, count, read, _RULING)]
+            # One call for the criteria and one for each criterion's cases; then each case is checked.
+            once += [_Calls(writer, 1 + (count + 1) // 2, read, _DRAFT), _Calls(writer, count, read, _RULING)]
 
     def total(rounds: float) -> tuple[int, float | None]:
         numbers = [calls.number for calls in once] + [calls.number * rounds for calls in each_round]

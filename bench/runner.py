@@ -101,9 +101,12 @@ class Bench:
 
 def _awaits_text(case: Case, answer: Answer) -> bool:
     """Whether the case checks words that the model has yet to write, and its calls have not failed it already."""
-    exact = [each for each in case.expect if each.kind != JUDGE]
-    on_calls = [each for each in exact if each.kind in _ABOUT_CALLS]
-    return len(on_calls) < len(exact) and not any(ASSERTIONS[it.kind].broken(it.value, answer) for it in on_calls)
+    on_calls = [each for each in case.expect if each.kind in _ABOUT_CALLS]
+    if any(ASSERTIONS[each.kind].broken(each.value, answer) for each in on_calls):
+        return False
+    # A generated case has results for the tools that should be called, so any other call is there to be judged.
+    judge_can_rule = bool(on_calls or case.generated)
+    return any(each not in on_calls and not (each.kind == JUDGE and judge_can_rule) for each in case.expect)
 
 
 @asynccontextmanager

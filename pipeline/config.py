@@ -22,13 +22,13 @@ _MAX_STARS = 4
 
 @dataclass(frozen=True)
 class RepositorySettings:
-    generated_cases: int = 20
     budget_usd: float = 1.0
     max_calls: int = 2000
     fixes: Literal["auto", "button", "off"] = "auto"
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     tests: bool = False
+    generated_cases: int = 20
     models: Mapping[str, str] = field(default_factory=dict)  # the stand-in for each model that has one
 
 

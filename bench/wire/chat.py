@@ -65,7 +65,8 @@ def headers(key: str) -> dict[str, str]:
 
 
 def encode(request: Request) -> dict[str, Any]:
-    name, body = request.model.provider, request.body | {"model": request.model.name}
+    name = request.model.provider
+    body: dict[str, Any] = request.body | {"model": request.model.name}
     if name in _OPENAI:
         return body
     for parameter in PROVIDERS[name].ignores if name in PROVIDERS else ():

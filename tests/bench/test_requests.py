@@ -62,7 +62,9 @@ def test_a_frameworks_default_model_is_used_only_if_the_code_names_none():
         (variant(message("user", Hole("a"), Hole("b"))), case(), "value for a, b"),
         (agent("x"), case(input=None), "Add `input`"),
         (agent(Unknown("a download", "a.py", 7, "d")), case(), r"a.py:7 \(a download\)"),
-        (agent("x", endpoint="http://user:secret@127.0.0.1/v1"), case(), "names its own endpoint"),
+        (agent("x", parameters={"extra_body": {"model": "secret"}}), case(), "extra_body.model"),
+        (agent("x", parameters={"extra_body": {"api_base": "secret"}}), case(), "extra_body.api_base"),
+        (agent("x", parameters={"provider_options": {"openai": {"novel": 1}}}), case(), "provider_options.novel"),
         (agent("x", eligible=False), case(), "Too little"),
     ],
 )
