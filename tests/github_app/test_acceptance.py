@@ -1,15 +1,17 @@
 """The Accept button, Re-run and the merge queue."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import select
 
+from scanner.snapshot import Limits
 from store import tables
 from tests import shop
 
 DAMAGE = shop.prompts(shop.DAMAGED)
-NO_FIXES = {".pullbench/config.yaml": "fixes: off\n"}
+NO_FIXES = {".pullbench/config.yaml": "generated_cases: 0\nfixes: off\n"}
 LIBRARY = ".pullbench/refunds.yaml"
 
 
@@ -121,14 +123,23 @@ def test_an_acceptance_lapses(app, repo, accepted, files):
     assert check(repo, head)["conclusion"] == "failure"
 
 
-def test_an_acceptance_lapses_when_an_unread_source_changes_again(app, repo, propose):
-    def unread(word):
-        return {"prompts.py": f"import wiki\nREFUNDS = {shop.PROMPT!r} + wiki.page({word!r}).strip()\n"}
+def unresolved(word):
+    return {"prompts.py": f"REFUNDS = {shop.PROMPT!r} + 'Always mention our {word} policy.'.translate({{1: 2}})\n"}
 
+
+def oversized(word):
+    return {"big.py": f"import openai  # {word}\n" + "x = 1\n" * 1000}
+
+
+@pytest.mark.parametrize("unread", [unresolved, oversized])
+def test_an_acceptance_lapses_when_an_unread_source_changes_again(app, repo, propose, unread):
+    app.context = replace(app.context, limits=Limits(file_bytes=5000))
     _, head = propose(unread("refunds"))
     app.run()
     assert check(repo, head)["conclusion"] == "action_required"
     repo.press(check(repo, head), "ada")
+    app.run()
+    assert check(repo, head)["conclusion"] == "success"
     again = repo.push("topic", unread("returns"))
     app.run()
     assert (recorded(app), check(repo, again)["conclusion"]) == ([(1, head, "ada")], "action_required")
@@ -182,10 +193,9 @@ def test_a_group_reuses_a_red_verdict_too(red, enqueue, model_server):
     assert (run["conclusion"], run["actions"], model_server.requests) == ("failure", [], [])
 
 
-def test_a_group_benches_only_what_differs_and_no_acceptance_covers_that(
-    repo, accepted, propose, enqueue, model_server
-):
+def test_a_group_benches_only_what_differs_and_no_acceptance_covers_that(app, accepted, propose, enqueue, model_server):
     harmless, _ = propose(returns(shop.REWORDED), "other")
+    app.run()
     retuned, _ = propose({"refunds.py": shop.FILES["refunds.py"].replace("gpt-4o-mini", "gpt-4o")}, "third")
     assert enqueue(accepted[0], retuned, harmless)["conclusion"] == "failure"
     systems = {request.system for request in model_server.requests}
