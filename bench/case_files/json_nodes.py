@@ -4,6 +4,7 @@ import json
 import json.decoder
 import json.scanner
 import re
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
@@ -32,9 +33,9 @@ def read_json(file: str, text: str, first_line: int = 1) -> list[Node]:
 
 class _Reader(json.JSONDecoder):
     def __init__(self, file: str, text: str, first_line: int) -> None:
-        super().__init__(parse_float=Unquoted, parse_int=Unquoted, object_pairs_hook=list)
+        super().__init__(parse_float=self._number, parse_int=self._number, object_pairs_hook=list)
         self._file, self._text, self._first_line, self._values = file, text, first_line, 0
-        self._breaks = [match.start() for match in re.finditer(r"\r\n?|\n", text)]
+        self._breaks = array("I", (match.start() for match in re.finditer(r"\r\n?|\n", text)))
         # Only the scanner that is written in Python tells where an object starts.
         self.parse_object = self._object
         self.scan_once = json.scanner.py_make_scanner(self)  # type: ignore[attr-defined]
@@ -58,10 +59,18 @@ class _Reader(json.JSONDecoder):
             fields[name] = self._node(name, line), self._node(value, line)
         return self._holding(fields, [node for pair in fields.values() for node in pair], line), end
 
-    def _node(self, value: Any, line: int) -> Node:
+    def _count(self) -> None:
         self._values += 1
         if self._values > _MAX_VALUES:
             raise InputError(f"{self._file} holds more than {_MAX_VALUES:,} values. Split it, or remove some cases.")
+
+    def _number(self, text: str) -> Unquoted:
+        self._count()  # now, and not once a list of millions has been built
+        return Unquoted(text)
+
+    def _node(self, value: Any, line: int) -> Node:
+        if not isinstance(value, Unquoted):
+            self._count()
         if isinstance(value, Node):
             return value
         if isinstance(value, list):

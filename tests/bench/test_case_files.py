@@ -195,6 +195,7 @@ WRONG = {
     "comma.jsonl": ('{"input": "a"}\n{"input": "b",}\n', "comma.jsonl:2: this is not valid JSON"),
     "twice.json": ('[\n{"input": "a", "input": "b"}]', "twice.json:2: .* twice"),
     "half.json": ('[{"input": "\\ud83d"}]', "half.json:1: .* half of a character"),
+    "numbers.json": (str([0] * 500_001), "more than 500,000 values"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
 }
 
