@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pipeline.acceptance import ACCEPTABLE
+from pipeline.findings import Finding
 from pipeline.needs import remedies
 from pipeline.render.annotations import Annotation, report_annotations
 from pipeline.render.inert import escape
@@ -43,8 +44,8 @@ def failed(reason: str) -> Result:
     return Result("action_required", "Pullbench could not finish", escape(reason[:1000]))
 
 
-def scanned(inventory: Inventory, tree: Tree) -> Result:
-    summary = inventory_summary(inventory, remedies(inventory, tree.files), SUMMARY_BYTES)
+def scanned(inventory: Inventory, tree: Tree, findings: Sequence[Finding]) -> Result:
+    summary = inventory_summary(inventory, remedies(inventory, tree.files), SUMMARY_BYTES, findings)
     return Result("success", inventory_title(inventory), summary)
 
 

@@ -5,7 +5,9 @@ from github_app.client import branch_tip, connect
 from github_app.clones import fetch
 from github_app.context import Context
 from github_app.results import failed, scanned
+from pipeline.findings import quick_findings
 from pipeline.inventory import take_survey
+from pipeline.price_list import read_prices
 from pipeline.revisions import commit_revision
 from store import inventories
 from webhooks.work import Install, Scan
@@ -41,7 +43,8 @@ async def scan_commit(context: Context, work: Scan, failure: str | None) -> str:
             return failure
         revision = commit_revision(await fetch(github, repository, folder, sha), sha)
         previous = inventories.current_inventory(database, repository.id)
-        inventory = take_survey(revision.tree, context.limits, previous=previous, cache=folder).inventory()
+        survey = take_survey(revision.tree, context.limits, previous=previous, cache=folder, for_bench=True)
+        inventory = survey.inventory()
         inventories.save_inventory(database, repository.id, sha, inventory, is_tip=sha == tip)
-        await check.complete(scanned(inventory, revision.tree))
+        await check.complete(scanned(inventory, revision.tree, quick_findings(survey, read_prices())))
     return f"Systems in {repository.full_name} at {sha[:7]}: {len(inventory.systems)}."

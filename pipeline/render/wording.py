@@ -87,7 +87,7 @@ def _finding(report: Report) -> str:
             return f"{count(len(distinct), 'prompt') if distinct else 'this project'} could not be fully tested"
         return f"{count(len(distinct) + len(report.gaps), 'change')} could not be fully tested"
     if not total:
-        return "what changed left no prompt to bench, so no model was called"
+        return "no prompt needed a bench, so no model was called"
     labels = not_blocking(report).items()
     rest = "".join(f", {outcomes[each]} {label.lower()}" for each, label in labels if outcomes[each])
     passed = f"{outcomes['passed'] + outcomes['improved']:,} of {count(total, 'case')} passed{rest}"

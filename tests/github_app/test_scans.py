@@ -28,6 +28,13 @@ def test_installing_scans_every_repository(app, github, repo, model_server):
     assert model_server.requests == []
 
 
+def test_the_scan_check_has_the_quick_findings(app, github):
+    bare = github.add_repository("acme/bare", {"refunds.py": shop.FILES["refunds.py"]})
+    github.install()
+    app.run()
+    assert "no case" in bare.check_runs[0]["output"]["summary"].lower()
+
+
 def test_a_second_scan_of_a_commit_makes_no_second_system_or_check(app, github, repo):
     github.install()
     app.run()
