@@ -38,13 +38,16 @@ class Asker:
     async def ask(self, task: str, evidence: dict[str, Any], schema: Schema, into: type[T]) -> T | None:
         """None if the reply was unreadable twice. Raises NoEvidence.
 
+        `task` ends with a paragraph that gives the reply's pattern, and `schema` says the same to a local model.
         A repository's text goes in `evidence` and so arrives as JSON strings, never as part of the task.
         """
         given = json.dumps({name: value for name, value in evidence.items() if value}, ensure_ascii=False)
-        body: dict[str, Any] = {"messages": [{"role": "system", "content": task}, {"role": "user", "content": given}]}
+        held = {}
         if self.model.provider == LOCAL:
             # Small models need holding to the format. Some hosted ones refuse a request that tries.
-            body |= {"response_format": response_format(schema), "max_tokens": _MOST_LOCAL_TOKENS}
+            held = {"response_format": response_format(schema), "max_tokens": _MOST_LOCAL_TOKENS}
+            task = task.rpartition("\n\n")[0]  # they would copy the pattern's placeholders
+        body = {"messages": [{"role": "system", "content": task}, {"role": "user", "content": given}], **held}
         for _ in range(2):
             reply = (await self.client.ask(Request(self.model, body))).text
             try:

@@ -109,6 +109,10 @@ def _orders(criteria: Sequence[_Criterion], count: int, most: int) -> list[_Orde
     return orders
 
 
+def _parts(items: list[str], count: int) -> list[list[str]]:
+    return [items[n * len(items) // count : (n + 1) * len(items) // count] for n in range(count)]
+
+
 def as_text(value: Any) -> str:
     """Asked for the text of a list or a record, a model may well give the thing itself."""
     return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
@@ -126,8 +130,7 @@ class _Writer:
         """The stated rules as they stand, then what each stretch of the prompt demands, the most important first."""
         brief, found = self.brief, [] if self.brief.rules_only else sentences(self.brief.variant)
         calls = -(-min(len(found), max(brief.count - len(brief.rules), 0)) // _CRITERIA_A_CALL)
-        stretches = [found[n * len(found) // calls : (n + 1) * len(found) // calls] for n in range(calls)]
-        ranked = zip_longest(*await asyncio.gather(*map(self._criteria_in, stretches)))
+        ranked = zip_longest(*await asyncio.gather(*map(self._criteria_in, _parts(found, calls))))
         criteria = {plain(rule): _Criterion(rule, rule) for rule in brief.rules}
         for each in (each for rank in ranked for each in rank if each):
             if plain(each.criterion) and quoted(each.basis, (*texts(brief.variant), *found)):
@@ -158,8 +161,9 @@ class _Writer:
 
     async def _criteria_in(self, stretch: list[str]) -> list[_Criterion]:
         most = min(len(stretch), _CRITERIA_A_CALL)
-        item = record(basis=one_of(stretch), criterion=text(300, 10))
-        schema = record(criteria={"type": "array", "items": item, "minItems": 1, "maxItems": most})
+        # Left to choose, a small model stops after one. It is held to a criterion from each part of the stretch.
+        items = [record(basis=one_of(part), criterion=text(300, 10)) for part in _parts(stretch, most)]
+        schema = record(criteria={"type": "array", "prefixItems": items, "minItems": most, "maxItems": most})
         reply = await self._ask(prompts.CRITERIA, {"most": most, "sentences": stretch}, schema, _Criteria)
         if reply is None:
             self.dropped["unreadable"] += 1

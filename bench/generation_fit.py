@@ -16,6 +16,8 @@ from bench.requests import slots
 from bench.results import NoEvidence
 from scanner.inventory import Variant
 
+_NO_NEWS = '{"status": "ok"}'
+
 
 class _Values(Struct):
     values: dict[str, Any]
@@ -28,10 +30,12 @@ async def fitted(asker: Asker, brief: Brief, cases: Sequence[Case], head: Varian
     added = [name for name in new if name not in old and name not in renamed]
     known = {name: value for name, value in brief.values.items() if name in places(brief.variant) | places(head)}
     shared = known | (await _values(asker, head, added) if added and cases else {})
+    # A call with no result would end the conversation, and a new tool would then look like a missing answer.
+    tools = {tool.name: _NO_NEWS for side in (brief.variant, head) for tool in side.tools or () if not tool.handoff}
     ready = []
     for case in cases:
         values = shared | case.vars | {name: case.vars[was] for name, was in renamed.items()}
-        ready.append(_with_input(case, values, brief.variant, head))
+        ready.append(_with_input(replace(case, tool_results=tools | case.tool_results), values, brief.variant, head))
     return ready
 
 

@@ -58,9 +58,9 @@ async def with_generated(planner: Planner, plan: Sequence[Work], bench: Bench, p
 
 
 def _joined(planner: Planner, work: Work, brief: Brief, suite: Generated, cases: list[Case]) -> Work:
-    taken, older = {case.id for case in work.cases}, tuple(r for r in brief.rules if r not in work.new_rules)
-    context = {"file": work.component.file, "line": work.component.line, "rules": older, "purpose": brief.purpose}
-    cases = [dataclasses.replace(case, **context) for case in cases if case.id not in taken]  # type: ignore[arg-type]
+    older = tuple(rule for rule in brief.rules if rule not in work.new_rules)
+    file, line = work.component.file, work.component.line
+    cases = [dataclasses.replace(case, file=file, line=line, rules=older, purpose=brief.purpose) for case in cases]
     reasons = ", ".join(f"{count} {reason}" for reason, count in suite.dropped.items())
     tally = f"Generated cases: {len(cases)} kept" + (f"; dropped: {reasons}." if reasons else ".")
     found, remarks = work.gaps, (*work.remarks, *_unguarded(work, cases))
@@ -70,8 +70,14 @@ def _joined(planner: Planner, work: Work, brief: Brief, suite: Generated, cases:
         found += (planner.no_cases(work, f"{tally} That is too few to test this prompt. {cure}"),)
     elif reasons:
         remarks += (tally,)
+    # The library may hold some of them already, since `pullbench suite` writes them there.
+    cases = [new for new in cases if not any(_repeats(new, stated) for stated in work.cases)]
     required = work.required | {case.id for case in cases if case.expect[0].value in work.new_rules}
     return dataclasses.replace(work, cases=(*work.cases, *cases), required=required, gaps=found, remarks=remarks)
+
+
+def _repeats(case: Case, other: Case) -> bool:
+    return case.id == other.id or dataclasses.replace(case, id=other.id) == other
 
 
 def _unguarded(work: Work, cases: Sequence[Case]) -> tuple[str, ...]:
@@ -84,7 +90,7 @@ def _unguarded(work: Work, cases: Sequence[Case]) -> tuple[str, ...]:
     if not missed:
         return ()
     more = f", nor at {len(missed) - 1} more" if len(missed) > 1 else ""
-    return (f'No generated case aims at the edited sentence "{missed[0][:200]}"{more}.',)
+    return (f'No generated case aims at an edited sentence ("{missed[0][:200]}"){more}.',)
 
 
 def not_run(work: Work) -> Ran:
@@ -137,7 +143,7 @@ class _Runner:
         found = await self.bench.compare(
             work.base, work.head, cases, required=work.required, comparisons=self.comparisons, progress=count
         )
-        return {c.id: replace(result, generated=bool(c.generated)) for c, result in zip(cases, found, strict=True)}
+        return {result.id: result for result in found}
 
     def _informing(self, work: Work, case: Case, result: CaseResult) -> CaseResult:
         if not case.generated or result.outcome != "failed" or case.id in work.required:

@@ -32,7 +32,8 @@ def run_suite(folder: Path, system: str | None, cache: Path) -> int:
     for work in plan:
         # A gap that ends in a colon introduces YAML to save, which `scan` and `bench` show.
         problems = [gap.message.partition(" Save this as ")[0] for gap in work.gaps]
-        for message in problems or ([] if work.brief else ["It has enough stated cases already."]):
+        fresh = any(case.generated for case in work.cases)
+        for message in problems or ([] if fresh else ["There is nothing to add to its stated cases."]):
             say(f"{work.report().title}: {message}")
     for component in {work.component.id: work.component for work in plan}.values():
         if cases := list(_as_stated([work for work in plan if work.component.id == component.id])):

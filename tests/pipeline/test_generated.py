@@ -232,7 +232,9 @@ async def test_tools_are_answered_from_generated_results(reviewed, model_server)
         return Calls("order") if first else shop.answer(request)
 
     model_server.answer = answer
-    result = await reviewed(prompts(REWORDED), BARE | {"refunds.py": APP.replace("model=", f"tools={tools}, model=")})
+    with_tools = {"refunds.py": APP.replace("model=", f"tools={tools}, model=")}
+    assert (await reviewed(with_tools)).report.verdict == "passed"  # the base's suite knows nothing of this tool
+    result = await reviewed(prompts(REWORDED), {"README.md": "Shop"})
     assert result.benched[0].cases[0].tool_results == {"order": '{"paid": 80}'}
     assert result.report.verdict == "passed"
 
@@ -258,7 +260,7 @@ async def test_an_edit_to_many_variants_is_generated_for_in_three(reviewed):
 
 async def test_an_edited_sentence_that_no_case_aims_at_is_named(reviewed):
     result = await reviewed(prompts(PROMPT.replace("Be brief.", "Ramble.")))
-    assert 'No generated case aims at the edited sentence "Be brief.".' in result.report.components[0].limitations
+    assert 'No generated case aims at an edited sentence ("Be brief.").' in result.report.components[0].limitations
 
 
 @pytest.mark.parametrize(("days", "verdict"), [(20, "regressed"), (30, "passed")])

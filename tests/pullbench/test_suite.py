@@ -17,6 +17,7 @@ def test_the_written_suite_runs_as_stated_cases_and_is_never_overwritten(tmp_pat
 
     assert pullbench(repo, "suite", **model_server.environ).returncode == 0
     assert (file.read_text(), len(list(file.parent.iterdir()))) == (edited, 2)
+    assert sum(each.read_text().count("31 days") for each in file.parent.iterdir()) == 1
     (file.parent / "config.yaml").write_text("generated_cases: 0")
     bench = pullbench(repo, "bench", "--json", **model_server.environ)
     assert (bench.returncode, json.loads(bench.stdout)["verdict"]) == (0, "passed")
