@@ -1,5 +1,6 @@
 """Every model call goes through here, so that each is allowed, cached and paid for from the one budget."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from bench.access import Model, ModelAccess
@@ -17,11 +18,14 @@ class ModelClient:
     dispatcher: Dispatcher
     sample: str = ""  # the one that this client's requests belong to, if any
 
-    async def ask(self, request: Request) -> Answer:
-        """The n-th time that a run asks the same thing, it gets sample n. Raises NoEvidence."""
-        return (await self.complete(request)).answer
+    async def ask(self, request: Request, usable: Callable[[str], object] | None = None) -> Answer:
+        """The n-th time that a run asks the same thing, it gets sample n. Raises NoEvidence.
 
-    async def complete(self, request: Request) -> Completion:
+        A reply that is not `usable` is returned but not kept, so that a re-run can get past it.
+        """
+        return (await self.complete(request, usable)).answer
+
+    async def complete(self, request: Request, usable: Callable[[str], object] | None = None) -> Completion:
         if refusal := self.access.refusal(request.model):
             raise NoEvidence(refusal)
         key = self._next_key(request, self.sample)
@@ -31,7 +35,8 @@ class ModelClient:
         completion = await self.dispatcher.send(Request(self.access.serving(request.model), request.body))
         if lack := _lack(request, completion):
             raise NoEvidence(lack)
-        self.cache.put(key, completion)
+        if usable is None or usable(completion.answer.text):
+            self.cache.put(key, completion)
         return completion
 
     def for_sample(self, first: Request, judge: Model) -> "ModelClient":

@@ -134,7 +134,7 @@ class Dispatcher:
     def _transport(self, model: Model) -> Transport:
         if (service := _service(model)) not in self._transports:
             if endpoint := self._access.endpoint_of(model):
-                from bench.hosted import HostedTransport  # aiohttp takes 0.2 s to import
+                from bench.hosted import HostedTransport  # openai takes 0.7 s to import
 
                 self._transports[service] = HostedTransport(model.provider, endpoint)
             else:

@@ -9,10 +9,10 @@ from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from functools import partial
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
+import httpx2
 import msgspec
+import openai
 
 from bench.access import Endpoint
 from bench.completions import Attempt, Completion, Fatal, Transient
@@ -23,7 +23,8 @@ from bench.wire import anthropic, chat, gemini
 from bench.wire.shared import Wire
 
 _WIRES: dict[str, Wire] = {"chat": chat, "anthropic": anthropic, "gemini": gemini}
-_TIMEOUT = aiohttp.ClientTimeout(total=180, sock_connect=10)
+_TIMEOUT = openai.Timeout(180, connect=10)
+_TRANSPORT_HEADERS = ("Host", "Content-Length", "Accept", "Accept-Encoding", "Connection", "User-Agent")
 _KEY_LIKE = re.compile(r"\b(sk-|gsk_|xai-|AIza)[\w*.-]+")
 # Gemini and xAI refuse a key with HTTP 400, as Anthropic does an empty account; OpenAI and Gemini say so with a 429.
 _BAD_KEY = re.compile(r'"API_KEY_INVALID"|"Incorrect API key')
@@ -32,44 +33,46 @@ _SECONDS = r"[0-9]{1,9}(?:\.[0-9]+)?"
 
 
 class HostedTransport:
-    """Only the endpoint's own key is sent: no redirect is followed, and no cookie or .netrc is used."""
+    """The openai client carries every protocol. Only the endpoint's own key is sent, and no redirect is followed."""
 
     def __init__(self, provider: str, endpoint: Endpoint) -> None:
         self._name = provider
         self._endpoint = endpoint
         self._wire = _WIRES[PROVIDERS[provider].protocol if provider in PROVIDERS else "chat"]
-        address = urlsplit(endpoint.url)
-        self._proxy = None if proxy_bypass(address.hostname or "") else getproxies().get(address.scheme)
-        headers = {"Content-Type": "application/json", **self._wire.headers(endpoint.key), **endpoint.headers}
-        if address.username:  # a password in the address takes this header
-            headers.pop("Authorization", None)
-        self._headers = headers  # not the session's, which a proxy would be shown too
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), timeout=_TIMEOUT
-        )
+        self._headers = {"Content-Type": "application/json", **self._wire.headers(endpoint.key), **endpoint.headers}
+        http = openai.DefaultAsyncHttpxClient(follow_redirects=False, event_hooks={"request": [self._set_headers]})
+        # The caller retries, so that the budget counts every attempt.
+        self._client = openai.AsyncOpenAI(api_key="-", max_retries=0, timeout=_TIMEOUT, http_client=http)
 
     def prepare(self, request: Request) -> Attempt:
+        # As keyword arguments of `create`, a repository's parameters could set headers and query strings.
         return partial(self._send, request, json.dumps(self._wire.encode(request)).encode())
 
     async def aclose(self) -> None:
-        await self._session.close()
+        await self._client.close()
+
+    async def _set_headers(self, request: httpx2.Request) -> None:
+        """The client adds headers from OpenAI's variables, which must not reach another provider."""
+        kept = {name: request.headers[name] for name in _TRANSPORT_HEADERS if name in request.headers}
+        has_password = bool(request.url.username)  # which takes the Authorization header
+        login = {"Authorization": request.headers["Authorization"]} if has_password else {}
+        request.headers = httpx2.Headers(kept | self._headers | login)
 
     async def _send(self, request: Request, body: bytes) -> Completion:
         address, mark, query = self._endpoint.url.partition("?")
         url = f"{address}{self._wire.path(request.model.name)}{mark}{query}"
         started = time.perf_counter()
         try:
-            async with self._session.post(
-                url, data=body, headers=self._headers, proxy=self._proxy, allow_redirects=False
-            ) as response:
-                reply = await response.read()
-        except TimeoutError:
+            reply = await self._client.post(url, content=body, cast_to=bytes)
+        except openai.APIStatusError as error:
+            raise self._failure(
+                error.status_code, error.response.headers, error.response.text, request.model.name
+            ) from None
+        except openai.APITimeoutError:
             raise Transient(f"The {self._name} endpoint did not answer in time.") from None
-        except aiohttp.ClientError:
+        except openai.APIConnectionError:
             raise Transient(f"The {self._name} endpoint could not be reached{self._check_url}.") from None
         latency_ms = round((time.perf_counter() - started) * 1000, 1)
-        if response.status >= 300:
-            raise self._failure(response.status, response.headers, reply.decode(errors="replace"), request.model.name)
         try:
             completion = self._wire.decode(reply, request)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):

@@ -213,3 +213,11 @@ async def test_a_head_that_moves_to_its_own_endpoint_is_judged_there_with_the_ke
 def test_a_wrong_endpoint_mapping_is_named(value):
     with pytest.raises(InputError, match="PULLBENCH_ENDPOINTS"):
         model_access({"PULLBENCH_ENDPOINTS": value})
+
+
+async def test_the_openai_packages_own_variables_reach_no_other_provider(model_server, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: private")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "private")
+    assert (await sample(pointing("groq", model_server), agent("x", provider="groq"), OK)).status == "pass"
+    (request,) = model_server.requests
+    assert "private" not in request.headers.values()

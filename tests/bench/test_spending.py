@@ -61,7 +61,7 @@ async def test_an_interrupted_bench_resumes_and_a_second_push_pays_for_its_head(
 
 async def test_a_re_run_repeats_every_sample_and_ruling(model_server, tmp_path):
     chance = random.Random(1)
-    rulings = ['{"pass": true}'] * 3 + ['{"pass": false}']
+    rulings = ['{"reason": "Fine.", "pass": true}'] * 3 + ['{"reason": "Curt.", "pass": false}']
     model_server.answer = lambda request: chance.choice(rulings) if request.system == JUDGE_PROMPT else "OK"
     examples = [case(str(number), f"Question {number}", judge="Is polite.") for number in range(12)]
     first = await compare(model_server.environ, BASE, HEAD, examples, cache=SampleCache(tmp_path))
@@ -138,3 +138,14 @@ def test_the_estimate_counts_generation_and_admits_an_unknown_price():
     assert estimate([], access, to_generate=[(BASE, HEAD, 20)]).calls > 20 * 4 + 20
     assert estimate([(BASE, unpriced, MANY)], access).cost_usd is None
     assert estimate([(BASE, unpriced, MANY)], access.mapped({"our-own-model": "gpt-4o"})).cost_usd > 0
+
+
+async def test_a_re_run_gets_past_an_unreadable_judge_but_not_past_a_ruling(model_server, tmp_path):
+    async def status(ruling):
+        model_server.answer = lambda request: ruling if request.system == JUDGE_PROMPT else "OK"
+        judged = case(judge="Is polite.")
+        return (await sample(model_server.environ, BASE, judged, cache=SampleCache(tmp_path))).status
+
+    assert await status("Hard to say.") == "missing"
+    assert await status('{"reason": "Curt.", "pass": false}') == "fail"
+    assert await status('{"reason": "Fine.", "pass": true}') == "fail"
