@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 FLAG: Schema = {"type": "boolean"}
 _MOST_LOCAL_TOKENS = 1200
+# For the local engine's grammar. Given free white space, a small model spends its tokens on that.
+_ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
 
 
 def record(**properties: Schema) -> Schema:
@@ -45,7 +47,7 @@ class Asker:
         held = {}
         if self.model.provider == LOCAL:
             # Small models need holding to the format. Some hosted ones refuse a request that tries.
-            held = {"response_format": response_format(schema), "max_tokens": _MOST_LOCAL_TOKENS}
+            held = {"response_format": response_format(schema | _ONE_LINE), "max_tokens": _MOST_LOCAL_TOKENS}
             task = task.rpartition("\n\n")[0]  # they would copy the pattern's placeholders
         body = {"messages": [{"role": "system", "content": task}, {"role": "user", "content": given}], **held}
         for _ in range(2):

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from bench import generation_prompts as prompts
+from bench.access import LOCAL
 from bench.asking import FLAG, Asker, Schema, T, one_of, record, text
 from bench.cases import JUDGE, Case, Expectation, Origin
 from bench.passages import described, places, plain, quoted, sentences, texts
@@ -109,6 +110,12 @@ def _orders(criteria: Sequence[_Criterion], count: int, most: int) -> list[_Orde
     return orders
 
 
+def faithful(criterion: str, basis: str) -> str:
+    """Small models invent rules as they reword. Where most of the prompt's words are lost, those are the criterion."""
+    words = set(plain(basis).split())
+    return criterion if 4 * len(words.intersection(plain(criterion).split())) >= 3 * len(words) else basis
+
+
 def _parts(items: list[str], count: int) -> list[list[str]]:
     return [items[n * len(items) // count : (n + 1) * len(items) // count] for n in range(count)]
 
@@ -134,7 +141,8 @@ class _Writer:
         criteria = {plain(rule): _Criterion(rule, rule) for rule in brief.rules}
         for each in (each for rank in ranked for each in rank if each):
             if plain(each.criterion) and quoted(each.basis, (*texts(brief.variant), *found)):
-                criteria.setdefault(plain(each.criterion), _Criterion(each.basis.strip(), each.criterion.strip()))
+                wording = faithful(each.criterion, each.basis) if self.asker.model.provider == LOCAL else each.criterion
+                criteria.setdefault(plain(wording), _Criterion(each.basis.strip(), wording.strip()))
             else:
                 self.dropped["not based on the prompt's words"] += 1
         return list(criteria.values())
