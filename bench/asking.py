@@ -32,6 +32,17 @@ def one_of(choices: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(dict.fromkeys(choices))}
 
 
+def posed(model: Model, task: str, given: str, schema: Schema) -> Request:
+    """`task` ends with a paragraph that gives the reply's pattern, and `schema` says the same to a local model."""
+    held = {}
+    if model.provider == LOCAL:
+        # Small models need holding to the format. Some hosted ones refuse a request that tries.
+        held = {"response_format": response_format(schema | _ONE_LINE), "max_tokens": _MOST_LOCAL_TOKENS}
+        task = task.rpartition("\n\n")[0]  # they would copy the pattern's placeholders
+    messages = [{"role": "system", "content": task}, {"role": "user", "content": given}]
+    return Request(model, {"messages": messages, **held})
+
+
 @dataclass(frozen=True)
 class Asker:
     client: ModelClient
@@ -40,18 +51,12 @@ class Asker:
     async def ask(self, task: str, evidence: dict[str, Any], schema: Schema, into: type[T]) -> T | None:
         """None if the reply was unreadable twice. Raises NoEvidence.
 
-        `task` ends with a paragraph that gives the reply's pattern, and `schema` says the same to a local model.
         A repository's text goes in `evidence` and so arrives as JSON strings, never as part of the task.
         """
         given = json.dumps({name: value for name, value in evidence.items() if value}, ensure_ascii=False)
-        held = {}
-        if self.model.provider == LOCAL:
-            # Small models need holding to the format. Some hosted ones refuse a request that tries.
-            held = {"response_format": response_format(schema | _ONE_LINE), "max_tokens": _MOST_LOCAL_TOKENS}
-            task = task.rpartition("\n\n")[0]  # they would copy the pattern's placeholders
-        body = {"messages": [{"role": "system", "content": task}, {"role": "user", "content": given}], **held}
+        request = posed(self.model, task, given, schema)
         for _ in range(2):
-            reply = (await self.client.ask(Request(self.model, body))).text
+            reply = (await self.client.ask(request)).text
             try:
                 # Models like to put words or a code fence around their JSON.
                 return msgspec.json.decode(reply[reply.index("{") : reply.rindex("}") + 1], type=into)

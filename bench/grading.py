@@ -2,11 +2,12 @@
 
 import json
 
-from bench.access import LOCAL, Model
+from bench.access import Model
+from bench.asking import posed
 from bench.assertions import ASSERTIONS
 from bench.cases import JUDGE, Case
 from bench.client import ModelClient
-from bench.requests import Request, model_of, response_format
+from bench.requests import Request, model_of
 from bench.results import Answer, NoEvidence, Sample
 from scanner.inventory import Variant
 
@@ -86,10 +87,4 @@ def _judge_request(model: Model, rule: str, case: Case, answer: Answer) -> Reque
         "answer": answer.text,
         "tool_calls": [{"name": call.name, "arguments": call.arguments} for call in answer.tool_calls],
     }
-    messages = [
-        {"role": "system", "content": JUDGE_PROMPT},
-        {"role": "user", "content": json.dumps(evidence, ensure_ascii=False)},
-    ]
-    # Small models need holding to the format. Some hosted ones refuse a request that tries.
-    held = {"response_format": response_format(_RULING)} if model.provider == LOCAL else {}
-    return Request(model, {"messages": messages, **held})
+    return posed(model, JUDGE_PROMPT, json.dumps(evidence, ensure_ascii=False), _RULING)

@@ -52,7 +52,8 @@ async def main(model, cases, prompts, scratch):
             tally[kind, report.verdict.replace("improved", "passed")] += 1
             calls += report.calls
             gaps = [gap.message for part in report.components for gap in part.gaps]
-            print(f"{entry['name']:20}{kind[:-1]:11}{report.verdict:11}{report.calls:5} calls  {' '.join(gaps)[:150]}")
+            outcome = f"{entry['name']:20}{kind[:-1]:11}{report.verdict:11}{report.calls:5} calls"
+            print(outcome, " ".join(gaps)[:150], flush=True)
     print(f"\n{model}, {cases} generated cases a prompt, {calls:,} calls")
     for kind, red in zip(KINDS, ("caught", "false alarms"), strict=True):
         counts = (tally[kind, verdict] for verdict in ("regressed", "passed", "incomplete"))
