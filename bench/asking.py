@@ -55,11 +55,12 @@ class Asker:
         """
         given = json.dumps({name: value for name, value in evidence.items() if value}, ensure_ascii=False)
         request = posed(self.model, task, given, schema)
-        for _ in range(2):
-            reply = (await self.client.ask(request)).text
+
+        def read(reply: str) -> T | None:
             try:
                 # Models like to put words or a code fence around their JSON.
                 return msgspec.json.decode(reply[reply.index("{") : reply.rindex("}") + 1], type=into)
             except (ValueError, RecursionError, msgspec.DecodeError):
-                continue
-        return None
+                return None
+
+        return await self.client.ask_twice(request, read)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from bench.access import Model, ModelAccess
 from bench.cache import SampleCache
@@ -9,6 +10,8 @@ from bench.completions import Completion
 from bench.dispatch import Dispatcher
 from bench.requests import Request, output_limit
 from bench.results import Answer, NoEvidence
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -18,14 +21,21 @@ class ModelClient:
     dispatcher: Dispatcher
     sample: str = ""  # the one that this client's requests belong to, if any
 
-    async def ask(self, request: Request, usable: Callable[[str], object] | None = None) -> Answer:
-        """The n-th time that a run asks the same thing, it gets sample n. Raises NoEvidence.
+    async def ask(self, request: Request) -> Answer:
+        """The n-th time that a run asks the same thing, it gets sample n. Raises NoEvidence."""
+        return (await self.complete(request)).answer
 
-        A reply that is not `usable` is returned but not kept, so that a re-run can get past it.
+    async def ask_twice(self, request: Request, read: Callable[[str], T | None]) -> T | None:
+        """Asks again if the reply cannot be read. None if the second cannot be either.
+
+        The first is always cached, so that a re-run reaches the same second one and cannot fish for another. An
+        unreadable second is not, so that a re-run can get past it.
         """
-        return (await self.complete(request, usable)).answer
+        if (first := read((await self.ask(request)).text)) is not None:
+            return first
+        return read((await self.complete(request, keep=lambda text: read(text) is not None)).answer.text)
 
-    async def complete(self, request: Request, usable: Callable[[str], object] | None = None) -> Completion:
+    async def complete(self, request: Request, keep: Callable[[str], bool] = lambda text: True) -> Completion:
         if refusal := self.access.refusal(request.model):
             raise NoEvidence(refusal)
         key = self._next_key(request, self.sample)
@@ -35,7 +45,7 @@ class ModelClient:
         completion = await self.dispatcher.send(Request(self.access.serving(request.model), request.body))
         if lack := _lack(request, completion):
             raise NoEvidence(lack)
-        if usable is None or usable(completion.answer.text):
+        if keep(completion.answer.text):
             self.cache.put(key, completion)
         return completion
 

@@ -106,6 +106,11 @@ def outcomes(trials: Sequence[Trial], alpha: float) -> list[Outcome]:
     return found
 
 
+def rests_on_the_suite(head: Sequence[Sample]) -> bool:
+    """Whether a regressed case only stands for a loss over the whole suite. Its own test takes more samples."""
+    return len(head) <= 1 + _MOST_SUITE_ROUNDS
+
+
 def _case_findings(trials: Sequence[Trial], alpha: float) -> list[Finding]:
     share = alpha / max(2, sum(trial.suspect for trial in trials))
     return [_case_finding(trial, share) if trial.suspect else "clear" for trial in trials]

@@ -7,7 +7,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress, zip_longest
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +17,7 @@ from bench import generation_prompts as prompts
 from bench.access import LOCAL
 from bench.asking import FLAG, Asker, Schema, T, one_of, record, text
 from bench.cases import JUDGE, Case, Expectation, Origin
-from bench.passages import described, places, plain, quoted, sentences, texts
+from bench.passages import described, places, plain, quoted, sentences, sentences_only_in, texts
 from bench.results import NoEvidence
 from scanner.inventory import Variant
 
@@ -38,6 +38,7 @@ class Brief:
     rules: tuple[str, ...] = ()
     values: Mapping[str, str] = field(default_factory=dict)  # the variables that the library fills
     rules_only: bool = False  # infer no criterion from the prompt
+    focus: tuple[str, ...] = ()  # test these sentences of the prompt and nothing else
 
     @property
     def to_fill(self) -> list[str]:
@@ -52,6 +53,7 @@ class Generated:
     dropped: Mapping[str, int]  # by reason
     needed: int  # fewer cases than this are no evidence
     interrupted: str = ""  # why a call could not be made; the suite is then not the whole of it
+    unmet: tuple[str, ...] = ()  # the sentences that state a rule, or may, and for which no sound case was written
 
 
 class _Criterion(Struct, frozen=True):
@@ -98,7 +100,30 @@ async def generate(asker: Asker, brief: Brief, advance: Callable[[int], None] = 
     possible = brief.count if brief.to_fill else max(len(orders), 1)
     needed = min(possible, max(3, -(-possible // 4)))
     cases = tuple(case for each in written for case in each)
-    return Generated(cases, dict(sorted(writer.dropped.items())), needed, writer.interrupted)
+    empty = (order.criterion for order, each in zip(orders, written, strict=True) if not each)
+    unmet = (*sorted(writer.unread), *(criterion.basis for criterion in empty if criterion not in writer.refuted))
+    return Generated(cases, dict(sorted(writer.dropped.items())), needed, writer.interrupted, unmet)
+
+
+async def with_edits_covered(asker: Asker, brief: Brief, suite: Generated, head: Variant) -> Generated:
+    """A long prompt has more rules than its suite has cases, so the base's sentences that were edited get their own."""
+    missed = unguarded(brief.variant, head, suite.cases)
+    if not missed or suite.interrupted or len(suite.cases) < suite.needed:
+        return replace(suite, unmet=())
+    more = await generate(asker, replace(brief, focus=tuple(missed), count=min(len(KINDS) * len(missed), brief.count)))
+    cases = suite.cases + more.cases
+    unmet = tuple(each for each in unguarded(brief.variant, head, cases) if _among(each, more.unmet))
+    return Generated(cases, Counter(suite.dropped) + Counter(more.dropped), suite.needed, more.interrupted, unmet)
+
+
+def unguarded(base: Variant, head: Variant, cases: Sequence[Case]) -> list[str]:
+    """The base's sentences that the head edits or drops, and that no generated case aims at."""
+    bases = [case.generated.basis for case in cases if case.generated]
+    return [sentence for sentence in sentences_only_in(base, head) if not _among(sentence, bases)]
+
+
+def _among(sentence: str, quotes: Sequence[str]) -> bool:
+    return quoted(sentence, quotes) or any(quoted(quote, [sentence]) for quote in quotes)
 
 
 def _orders(criteria: Sequence[_Criterion], count: int, most: int) -> list[_Order]:
@@ -132,13 +157,17 @@ class _Writer:
     advance: Callable[[int], None]
     dropped: Counter[str] = field(default_factory=Counter)
     interrupted: str = ""
+    unread: list[str] = field(default_factory=list)  # sentences whose criteria could not be read
+    refuted: set[_Criterion] = field(default_factory=set)  # found not to follow from the prompt
 
     async def criteria(self) -> list[_Criterion]:
         """The stated rules as they stand, then what each stretch of the prompt demands, the most important first."""
-        brief, found = self.brief, [] if self.brief.rules_only else sentences(self.brief.variant)
-        calls = -(-min(len(found), max(brief.count - len(brief.rules), 0)) // _CRITERIA_A_CALL)
+        brief = self.brief
+        found = [] if brief.rules_only else list(brief.focus) or sentences(brief.variant)
+        rules = () if brief.focus else brief.rules
+        calls = -(-min(len(found), max(brief.count - len(rules), 0)) // _CRITERIA_A_CALL)
         ranked = zip_longest(*await asyncio.gather(*map(self._criteria_in, _parts(found, calls))))
-        criteria = {plain(rule): _Criterion(rule, rule) for rule in brief.rules}
+        criteria = {plain(rule): _Criterion(rule, rule) for rule in rules}
         for each in (each for rank in ranked for each in rank if each):
             if plain(each.criterion) and quoted(each.basis, (*texts(brief.variant), *found)):
                 wording = faithful(each.criterion, each.basis) if self.asker.model.provider == LOCAL else each.criterion
@@ -155,7 +184,7 @@ class _Writer:
             drafts = await self._drafts(order.criterion, kinds, written)
             candidates = []
             for kind in kinds:
-                name = f"generated-{number}-{kind}{'-2' if start else ''}"
+                name = f"generated-{'edit-' if self.brief.focus else ''}{number}-{kind}{'-2' if start else ''}"
                 case = self._case(name, kind, order.criterion, getattr(drafts, kind, None))
                 if flaw := "unreadable" if case is None else self._flaw(case, written):
                     self.dropped[flaw] += 1
@@ -175,6 +204,7 @@ class _Writer:
         reply = await self._ask(prompts.CRITERIA, {"most": most, "sentences": stretch}, schema, _Criteria)
         if reply is None:
             self.dropped["unreadable"] += 1
+            self.unread += stretch
         return reply.criteria[:most] if reply else []
 
     async def _drafts(self, criterion: _Criterion, kinds: list[Kind], written: list[dict[str, str]]) -> _Drafts | None:
@@ -223,6 +253,7 @@ class _Writer:
             self.dropped["not a valid input"] += 1
         elif not check.follows and criterion.criterion not in self.brief.rules:
             self.dropped["criterion does not follow from the prompt"] += 1
+            self.refuted.add(criterion)
         else:
             return True
         return False

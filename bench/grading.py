@@ -50,10 +50,7 @@ async def grade(case: Case, answer: Answer, client: ModelClient, judge: Variant)
 
 
 async def _ruling(client: ModelClient, model: Model, rule: str, case: Case, answer: Answer) -> tuple[bool, str]:
-    request = _judge_request(model, rule, case, answer)
-    ruling = read_ruling((await client.ask(request)).text)
-    # The first reply is always kept, so that a re-run reaches the same second one and cannot fish for another ruling.
-    ruling = ruling or read_ruling((await client.ask(request, usable=read_ruling)).text)
+    ruling = await client.ask_twice(_judge_request(model, rule, case, answer), read_ruling)
     if ruling is None:
         raise NoEvidence(
             f"The judge, {model.name}, twice gave no readable ruling. Name a stronger one in PULLBENCH_JUDGE_MODEL."

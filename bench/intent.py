@@ -8,9 +8,13 @@ from msgspec import Struct
 from bench import generation_prompts as prompts
 from bench.asking import FLAG, Asker, one_of, record, text
 from bench.cases import Case
-from bench.passages import plain, quoted, sentences, texts
+from bench.passages import quoted, sentences_only_in, texts, times_quoted
 from bench.results import CaseResult, NoEvidence, Sample
 from scanner.inventory import Variant
+
+
+class WeakJudge(NoEvidence):
+    """The judge answered, but with nothing that could excuse a regression."""
 
 
 class _Relation(Struct):
@@ -38,25 +42,22 @@ def excusable(case: Case, result: CaseResult, stated: Collection[str]) -> bool:
     return criterion not in stated and bool(times_broken(result.head, criterion)) and not any(map(worse, stated))
 
 
-def added_sentences(base: Variant, head: Variant) -> list[str]:
-    old = set(map(plain, sentences(base)))
-    return [sentence for sentence in sentences(head) if plain(sentence) not in old]
-
-
 async def new_rule(asker: Asker, basis: str, base: Variant, head: Variant) -> str | None:
     """The head's sentence that explicitly replaces this rule of the base, if there is one. Raises NoEvidence."""
-    if not (added := added_sentences(base, head)):
+    if not (added := sentences_only_in(head, base)):
         return None
     ruling = await _relation(asker, basis, added)
     # Words that the base had too, as in a rule that was only cut short, state nothing new.
-    if ruling.relation != "different" or quoted(ruling.quote, texts(base)):
+    if ruling.relation != "different" or times_quoted(ruling.quote, texts(head)) <= times_quoted(
+        ruling.quote, texts(base)
+    ):
         return None
     sentence = next((s for s in added if quoted(ruling.quote, [s]) or quoted(s, [ruling.quote])), None)
-    if sentence is None or not quoted(ruling.quote, texts(head)):
+    if sentence is None:
         return None
     # This ruling can turn a check green, so a model that would say the same of an untouched rule is not believed.
     if (await _relation(asker, basis, [basis])).relation == "different":
-        raise NoEvidence(_weak(asker, "takes an unchanged rule for a different one"))
+        raise WeakJudge(_weak(asker, "takes an unchanged rule for a different one"))
     return sentence
 
 
@@ -74,7 +75,7 @@ async def explains(asker: Asker, rule: str, case: Case, result: CaseResult) -> b
     }
     ruling = await asker.ask(prompts.EXPLAINED, evidence, record(reason=text(200), explained=FLAG), _Explained)
     if ruling is None:
-        raise NoEvidence(_weak(asker, "twice gave no readable ruling"))
+        raise WeakJudge(_weak(asker, "twice gave no readable ruling"))
     return ruling.explained
 
 
@@ -82,7 +83,7 @@ async def _relation(asker: Asker, basis: str, added: list[str]) -> _Relation:
     schema = record(quote=one_of(added), reason=text(200), relation=one_of(("same", "unrelated", "different")))
     ruling = await asker.ask(prompts.INTENT, {"old_rule": basis, "new_sentences": added}, schema, _Relation)
     if ruling is None:
-        raise NoEvidence(_weak(asker, "twice gave no readable ruling"))
+        raise WeakJudge(_weak(asker, "twice gave no readable ruling"))
     return ruling
 
 

@@ -1,6 +1,8 @@
 """A prompt as the generator reads it: its sentences, and the places that a case has to fill."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +12,7 @@ from scanner.prompts import Hole, display, variables
 MESSAGE = "user_message"  # stands for the conversation among a prompt's places
 
 _SENTENCE_GAP = re.compile(r"\n|(?<=[^\d\s][.!?])\s+(?![a-z])|(?<=[\u3002\uff01\uff1f])")
+_WRAP = re.compile(r"(?<=[\w,])[ \t]*\r?\n[ \t]*(?=[a-z]|\d++[^.)])")  # a line break inside a sentence
 _AROUND = 40  # characters on each side of a variable, by which it is known after a rename
 
 
@@ -43,23 +46,38 @@ def _descriptions(schema: Any) -> Iterable[str]:
 
 
 def sentences(variant: Variant) -> list[str]:
-    found = (sentence.strip() for each in texts(variant) for sentence in _SENTENCE_GAP.split(each))
-    return list(dict.fromkeys(each for each in found if re.search(r"\w", re.sub(r"^\{[\w.]*\}$", "", each))))
+    return list(dict.fromkeys(_every_sentence(variant)))
+
+
+def sentences_only_in(variant: Variant, other: Variant) -> list[str]:
+    """Those that it has more often than the other does, since two sections can hold the same words."""
+    surplus = Counter(map(plain, _every_sentence(variant))) - Counter(map(plain, _every_sentence(other)))
+    return [sentence for sentence in sentences(variant) if plain(sentence) in surplus]
+
+
+def _every_sentence(variant: Variant) -> list[str]:
+    found = (sentence.strip() for each in texts(variant) for sentence in _SENTENCE_GAP.split(_WRAP.sub(" ", each)))
+    return [each for each in found if re.search(r"\w", re.sub(r"^\{[\w.]*\}$", "", each))]
 
 
 def plain(text: str) -> str:
-    """The words alone, since a model that quotes is free with case, spacing and punctuation."""
-    return " ".join(re.findall(r"\w+", text.casefold()))
+    """The words and the signs that carry meaning, since a model that quotes is free with case and punctuation."""
+    tokens = re.findall(r"\w+|\S", text.casefold())
+    return " ".join(t for t in tokens if re.match(r"[\w%<>=+\u2264\u2265]", t) or unicodedata.category(t) == "Sc")
 
 
 def quoted(quote: str, sources: Iterable[str]) -> bool:
-    """Whether the words are really in one of the sources. A stray word is in every prompt, and so is no quotation."""
+    return times_quoted(quote, sources) > 0
+
+
+def times_quoted(quote: str, sources: Iterable[str]) -> int:
+    """How often the words are really in the sources. A stray word is in every prompt, and so is no quotation."""
     words = plain(quote)
     if not words:
-        return False
+        return 0
     # Chinese and Japanese put no space between words.
-    sought = f" {words} " if words.isascii() else words
-    return any(words == source or (len(words) >= 7 and sought in f" {source} ") for source in map(plain, sources))
+    sought = re.compile(f"(?<= ){re.escape(words)}(?= )" if words.isascii() else re.escape(words))
+    return sum(len(sought.findall(f" {each} ")) if len(words) >= 7 else words == each for each in map(plain, sources))
 
 
 def places(variant: Variant) -> dict[str, str]:

@@ -50,7 +50,7 @@ class CaseResult(Struct, frozen=True):
     base: tuple[Sample, ...]  # in the order drawn; none where there is no base to compare with
     head: tuple[Sample, ...]
     generated: bool = False
-    note: str = ""  # for "changed", the new prompt's words that make it so
+    note: str = ""  # for "changed", the new prompt's words that make it so; for "missing", why, if no sample says
 
 
 class NoEvidence(Exception):

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from bench import intent
 from bench.asking import Asker
 from bench.cases import Case
-from bench.generation import Brief, Generated, generate
+from bench.comparison import rests_on_the_suite
+from bench.generation import Brief, Generated, generate, unguarded, with_edits_covered
 from bench.generation_fit import fitted
-from bench.passages import quoted, sentences, texts
 from bench.requests import model_of
 from bench.results import BLOCKING, CaseResult, NoEvidence
 from bench.runner import Bench, Progress
@@ -23,6 +23,7 @@ from pipeline.plan import Planner, Work
 Ran = tuple[Work, tuple[CaseResult, ...]]
 
 _GENERATING = "Generating cases"
+_CURE = "Name a stronger model in PULLBENCH_JUDGE_MODEL, or state cases of your own."
 
 
 def asker_for(bench: Bench, work: Work) -> Asker:
@@ -45,7 +46,7 @@ async def with_generated(planner: Planner, plan: Sequence[Work], bench: Bench, p
             return work
         advance(0)
         asker = asker_for(bench, work)
-        suite = await generate(asker, work.brief, advance)
+        suite = await with_edits_covered(asker, work.brief, await generate(asker, work.brief, advance), work.head)
         try:
             if suite.interrupted:
                 raise NoEvidence(suite.interrupted)
@@ -63,11 +64,15 @@ def _joined(planner: Planner, work: Work, brief: Brief, suite: Generated, cases:
     cases = [dataclasses.replace(case, file=file, line=line, rules=older, purpose=brief.purpose) for case in cases]
     reasons = ", ".join(f"{count} {reason}" for reason, count in suite.dropped.items())
     tally = f"Generated cases: {len(cases)} kept" + (f"; dropped: {reasons}." if reasons else ".")
-    found, remarks = work.gaps, (*work.remarks, *_unguarded(work, cases))
+    found, remarks = work.gaps, work.remarks
+    if work.head and cases and not suite.unmet and (missed := unguarded(brief.variant, work.head, cases)):
+        remarks += (f"No generated case aims at {_edited(missed)}.",)
     # The cases generated from a new prompt only inform, so beside stated ones it does not matter how many there are.
     if len(cases) < suite.needed and (work.base or not work.cases):
-        cure = "Name a stronger model in PULLBENCH_JUDGE_MODEL, or state cases of your own."
-        found += (planner.no_cases(work, f"{tally} That is too few to test this prompt. {cure}"),)
+        found += (planner.no_cases(work, f"{tally} That is too few to test this prompt. {_CURE}"),)
+    elif suite.unmet:
+        cause = f"No sound case could be generated for {_edited(suite.unmet)}."
+        found += (planner.no_cases(work, f"{cause} {tally} {_CURE}"),)
     elif reasons:
         remarks += (tally,)
     # The library may hold some of them already, since `pullbench suite` writes them there.
@@ -80,17 +85,9 @@ def _repeats(case: Case, other: Case) -> bool:
     return case.id == other.id or dataclasses.replace(case, id=other.id) == other
 
 
-def _unguarded(work: Work, cases: Sequence[Case]) -> tuple[str, ...]:
-    """A long prompt has more rules than the suite has cases, and the reviewer should know if the edit met none."""
-    if not (work.base and work.head and cases):
-        return ()
-    bases, kept = [case.generated.basis for case in cases if case.generated], texts(work.head)
-    edited = [sentence for sentence in sentences(work.base) if not quoted(sentence, kept)]
-    missed = [s for s in edited if not quoted(s, bases) and not any(quoted(basis, [s]) for basis in bases)]
-    if not missed:
-        return ()
-    more = f", nor at {len(missed) - 1} more" if len(missed) > 1 else ""
-    return (f'No generated case aims at an edited sentence ("{missed[0][:200]}"){more}.',)
+def _edited(sentences: Sequence[str]) -> str:
+    more = f" or {len(sentences) - 1} more" if len(sentences) > 1 else ""
+    return f'an edited sentence ("{sentences[0][:200]}"){more}'
 
 
 def not_run(work: Work) -> Ran:
@@ -120,13 +117,15 @@ class _Runner:
         if not work.base:
             return work, tuple(self._informing(work, case, results[case.id]) for case in work.cases)
         doubts: list[str] = []
-        while changed := await _changed(self.bench, work, results, doubts):
+        unruled = list(work.cases)
+        while changed := await _changed(self.bench, work, unruled, results, doubts):
             results |= changed
-            if any(result.outcome in BLOCKING for result in results.values()):
+            unruled = [case for case in unruled if results[case.id].outcome not in ("regressed", "changed", "missing")]
+            # Once the whole suite is seen to be worse, single cases are sampled no further. With some of that loss
+            # explained, those that were blamed for it or left in doubt still need their own test.
+            unsettled = [case for case in work.cases if _in_doubt(work, results[case.id])]
+            if any(each.outcome in BLOCKING and not _in_doubt(work, each) for each in results.values()):
                 break
-            # Once the whole suite is seen to be worse, single cases are sampled no further. With that loss explained,
-            # those that were left in doubt still need their own test.
-            unsettled = [case for case in work.cases if results[case.id].outcome == "flaky"]
             results |= await self._compare(work, unsettled) if unsettled else {}
         work = dataclasses.replace(work, remarks=(*work.remarks, *dict.fromkeys(doubts)))
         return work, tuple(results[case.id] for case in work.cases)
@@ -152,26 +151,37 @@ class _Runner:
         return result if self.rules_bind and breaks_a_rule else replace(result, outcome="already_failing")
 
 
+def _in_doubt(work: Work, result: CaseResult) -> bool:
+    blamed = result.outcome == "regressed" and result.id not in work.required and rests_on_the_suite(result.head)
+    return blamed or result.outcome == "flaky"
+
+
 async def _changed(
-    bench: Bench, work: Work, results: dict[str, CaseResult], doubts: list[str]
+    bench: Bench, work: Work, cases: Sequence[Case], results: dict[str, CaseResult], doubts: list[str]
 ) -> dict[str, CaseResult]:
-    """The regressed cases that a new rule accounts for. Where no ruling can be had, the case stays regressed."""
+    """The regressed cases that a new rule accounts for, and as missing those where the judge could not be asked."""
     if not (work.brief and (base := work.base) and (head := work.head)):
         return {}
     by_basis = defaultdict(list)
-    for case in work.cases:
+    for case in cases:
         if case.generated and intent.excusable(case, results[case.id], work.brief.rules):
             by_basis[case.generated.basis].append(case)
     asker, changed = asker_for(bench, work), {}
 
     async def rule_on(basis: str) -> None:
+        pending = list(by_basis[basis])
         try:
-            if rule := await intent.new_rule(asker, basis, base, head):
-                for case in by_basis[basis]:
-                    if await intent.explains(asker, rule, case, results[case.id]):
-                        changed[case.id] = replace(results[case.id], outcome="changed", note=rule)
-        except NoEvidence as reason:
+            rule = await intent.new_rule(asker, basis, base, head)
+            while rule and pending:
+                result = results[pending[0].id]
+                if await intent.explains(asker, rule, pending[0], result):
+                    changed[result.id] = replace(result, outcome="changed", note=rule)
+                pending.pop(0)
+        except intent.WeakJudge as reason:
             doubts.append(f"Whether the change is intended could not be decided. {reason}")
+        except NoEvidence as reason:
+            note = f"The answers changed, and whether that is intended is undecided. {reason}"
+            changed.update({case.id: replace(results[case.id], outcome="missing", note=note) for case in pending})
 
     await asyncio.gather(*map(rule_on, by_basis))
     return changed

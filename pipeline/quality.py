@@ -7,7 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import NormalDist, fmean, median
 
-from bench.results import Sample
+from msgspec.structs import replace
+
+from bench.results import CaseResult, Sample
 from pipeline.report import ComponentReport, Figures, Quality, SystemReport
 
 _RISK = 0.05
@@ -29,9 +31,11 @@ def _system(parts: list[ComponentReport]) -> SystemReport | None:
     head: list[First] = []
     alone: list[First] = []
     judged: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    only_changed = all(case.outcome == "changed" for part in parts for case in part.cases)
     for part in parts:
-        # The criterion of a "changed" case no longer holds, so it measures neither side.
-        for case in (case for case in part.cases if case.head and case.outcome != "changed"):
+        # The criterion of a "changed" case no longer holds, so it measures the quality of neither side.
+        cases = map(_unjudged, part.cases) if only_changed else part.cases
+        for case in (case for case in cases if case.head and case.outcome != "changed"):
             key = case.file, case.id
             (head if case.base else alone).append((key, case.head[0]))
             base += [(key, sample) for sample in case.base[:1]]
@@ -48,6 +52,12 @@ def _system(parts: list[ComponentReport]) -> SystemReport | None:
         fewest,
         blind_share(fewest),
     )
+
+
+def _unjudged(case: CaseResult) -> CaseResult:
+    """Its answers still have a cost and a latency."""
+    base, head = (tuple(replace(sample, status="missing") for sample in side) for side in (case.base, case.head))
+    return replace(case, outcome="missing", base=base, head=head)
 
 
 def blind_share(cases: int) -> float:

@@ -114,7 +114,8 @@ def _standing(part: ComponentReport, report: Report) -> str:
     for outcome, label in wording.not_blocking(report).items():
         if cases := [f"{code(case.id)} ({wording.tally(case)})" for case in part.cases if case.outcome == outcome]:
             lines.append(f"  - {label}: {wording.listed(cases, _MOST_ITEMS)}")
-    lines += [f"  - The prompt now says: {code(words)}" for words in wording.restated(part)[:_MOST_ITEMS]]
+    for (label, words), *example in wording.restated(part, report)[:_MOST_ITEMS]:
+        lines += [f"  - {label}: {code(words)}", *(f"    - {name}: {code(text)}" for name, text in example)]
     lines += [f"  - Limitation: {escape(limitation)}" for limitation in part.limitations[:_MOST_ITEMS]]
     return "\n".join(lines)
 

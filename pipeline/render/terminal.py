@@ -114,8 +114,9 @@ def _others(part: ComponentReport, report: Report) -> Iterator[RenderableType]:
     for outcome, label in wording.not_blocking(report).items():
         if names := [f"{case.id} ({wording.tally(case)})" for case in part.cases if case.outcome == outcome]:
             yield line((f"{label}:", "bold"), (wording.listed(names, _MOST_CASES), ""))
-    for words in wording.restated(part)[:_MOST_CASES]:
-        yield line(("The prompt now says:", "bold"), (f"“{words}”", ""))
+    for (label, words), *example in wording.restated(part, report)[:_MOST_CASES]:
+        yield line((f"{label}:", "bold"), (f"“{words}”", ""))
+        yield from (Padding.indent(line((f"{name}:", "dim"), (text, "")), 2) for name, text in example)
     yield from (line((f"Limitation: {limitation}", "dim")) for limitation in part.limitations)
 
 

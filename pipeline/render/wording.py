@@ -147,9 +147,16 @@ def broken(case: CaseResult) -> str:
     return f"The answer {sample.reason}" if sample and sample.reason else ""
 
 
-def restated(part: ComponentReport) -> list[str]:
-    """The words of the new prompt that account for its changed behaviour."""
-    return list(dict.fromkeys(case.note for case in part.cases if case.outcome == "changed" and case.note))
+def restated(part: ComponentReport, report: Report) -> list[list[tuple[str, str]]]:
+    """For each new rule that accounts for changed behaviour: its words, the old rule's, and one example."""
+    firsts = {case.note: case for case in reversed(part.cases) if case.outcome == "changed" and case.note}
+    labels = {"Rule from": "Was", "Input": "Input", "Variables": "Variables", "Head": "Answer"}
+    found = []
+    for words, case in reversed(firsts.items()):
+        shown = dict(exhibits(case, report.as_run(part, case)))
+        example = ((label, _cut(shown[name], 200)) for name, label in labels.items() if name in shown)
+        found.append([("The prompt now says", words), *example])
+    return found
 
 
 def _waived(case: CaseResult) -> frozenset[str]:

@@ -6,7 +6,9 @@ import pytest
 
 from bench import generation_prompts as tasks
 from bench.access import model_access
+from bench.passages import sentences_only_in
 from pipeline.measure import measure
+from pipeline.render.markdown import report_summary
 from pipeline.repair import repair
 from pipeline.review import review
 from pipeline.revisions import commit_revision
@@ -15,6 +17,7 @@ from tests import shop
 from tests.fakes.model_server import Calls, Failure
 from tests.repos import commit
 from tests.shop import DAMAGED, PROMPT, REWORDED, prompts
+from tests.variants import agent
 
 APP = shop.FILES["refunds.py"]
 BARE = prompts(PROMPT) | {"refunds.py": APP}
@@ -90,6 +93,8 @@ async def test_a_rule_that_is_stated_differently_is_changed_behaviour(reviewed):
     assert result.report.verdict == "passed"
     assert by_days(result) == dict.fromkeys((45, 31, 48, 34), "changed") | {90: "passed", 93: "passed"}
     assert {case.note for case in cases(result) if case.outcome == "changed"} == {"Refuse refunds after 60 days."}
+    example = "Was: `Refuse refunds after 30 days.`\n    - Input: `I bought these 45 days ago.`\n    - Answer: `Your"
+    assert example in report_summary(result.report, 60_000)
 
 
 async def test_a_new_rule_does_not_excuse_an_answer_that_breaks_it_too(reviewed):
@@ -101,17 +106,85 @@ async def test_a_new_rule_does_not_excuse_an_answer_that_breaks_it_too(reviewed)
     "ruling",
     [
         "I could not say.",
-        Failure(500),
         {"quote": "Refunds are now open for a year.", "relation": "different"},
         {"quote": "Refuse refunds after", "relation": "different"},
         lambda given: {"quote": given["new_sentences"][0], "relation": "different"},
     ],
-    ids=["unreadable", "outage", "invented quote", "the base's words", "always says different"],
+    ids=["unreadable", "invented quote", "the base's words", "always says different"],
 )
 async def test_without_a_sound_ruling_the_regression_stands(reviewed, model_server, ruling):
     model_server.answer = replying(tasks.INTENT, ruling)
     result = await reviewed(prompts(SIXTY))
     assert (result.report.verdict, by_days(result)[45]) == ("regressed", "regressed")
+
+
+async def test_a_ruling_that_could_not_be_asked_for_is_missing(reviewed, model_server):
+    model_server.answer = replying(tasks.INTENT, Failure(500))
+    result = await reviewed(prompts(SIXTY))
+    assert (result.report.verdict, by_days(result)[45]) == ("incomplete", "missing")
+    assert "whether that is intended is undecided" in report_summary(result.report, 60_000)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        PROMPT.replace("after 30", "after\n30") + "Exchanges are fine for 60 days.\n",
+        PROMPT + "For members:\nRefuse refunds after 60 days.\n",
+    ],
+    ids=["wrapped", "said elsewhere"],
+)
+async def test_a_new_rule_may_use_words_that_the_base_has_elsewhere(reviewed, prompt):
+    result = await reviewed(prompts(prompt.replace("30", "60")), BARE | prompts(prompt))
+    assert (result.report.verdict, "changed" in {case.outcome for case in cases(result)}) == ("passed", True)
+
+
+@pytest.mark.parametrize(("old", "new"), [("in $", "in \u20ac"), ("< 5", "> 5"), ("by 5", "by 5%")])
+def test_a_sign_alone_makes_a_new_sentence(old, new):
+    assert sentences_only_in(agent(f"Be kind. Round {new}."), agent(f"Be kind! Round {old}.")) == [f"Round {new}."]
+
+
+async def test_an_unlucky_case_is_not_blamed_for_a_loss_that_was_intended(reviewed, model_server):
+    slips = iter(range(3))
+
+    def answer(request):
+        unlucky = "after 60" in request.system and "90 days" in request.user and next(slips, None) is not None
+        return "Your refund is granted." if unlucky else shop.answer(request)
+
+    model_server.answer = answer
+    result = await reviewed(prompts(SIXTY))
+    assert (result.report.verdict, by_days(result)[45], by_days(result)[90]) == ("passed", "changed", "passed")
+
+
+async def test_cost_is_shown_when_every_case_is_changed_behaviour(reviewed):
+    (system,) = (await reviewed(prompts(PROMPT.replace("30", "100")))).report.systems
+    assert system.head.quality.missing == system.head.quality.cases
+    assert system.head.cost_per_1000_usd > 0
+
+
+LONG = "".join(f"Keep {thing} for 200 days.\n" for thing in ("hats", "bags", "belts", "socks", "ties")) + PROMPT
+FEW = BARE | prompts(LONG) | {CONFIG: "generated_cases: 4"}
+CUT = prompts(LONG.replace("Refuse refunds after 30 days.\n", ""))
+
+
+async def test_a_deleted_rule_gets_cases_when_the_suite_had_no_room_for_it(reviewed, model_server):
+    model_server.answer = lambda request: shop.examiner(request) or ("refused" if "30" in request.system else "granted")
+    result = await reviewed(CUT, FEW)
+    assert result.report.verdict == "regressed"
+    assert {case.id[:14] for case in cases(result) if case.outcome == "regressed"} == {"generated-edit"}
+
+
+@pytest.mark.parametrize(("finding", "verdict"), [("valid", "incomplete"), ("follows", "passed")])
+async def test_a_deleted_rule_with_no_sound_case_is_untested(reviewed, model_server, finding, verdict):
+    sound = {"valid": True, "follows": True}
+    model_server.answer = replying(tasks.CHECK, lambda given: sound | {finding: "30" not in given["basis"]})
+    assert (await reviewed(CUT, FEW)).report.verdict == verdict
+
+
+async def test_a_re_run_gets_past_an_unreadable_generator(reviewed, model_server, tmp_path):
+    model_server.answer = replying(tasks.CRITERIA, "No JSON here.")
+    assert (await reviewed(prompts(REWORDED), cache=tmp_path / "cache")).report.verdict == "incomplete"
+    model_server.answer = shop.answer
+    assert (await reviewed(prompts(REWORDED), cache=tmp_path / "cache")).report.verdict == "passed"
 
 
 async def test_a_stated_rule_comes_first_and_is_never_excused(reviewed):
