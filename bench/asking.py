@@ -32,6 +32,11 @@ def one_of(choices: Iterable[str]) -> Schema:
     return {"type": "string", "enum": list(dict.fromkeys(choices))}
 
 
+def object_in(reply: str) -> str:
+    """Models like to put words or a code fence around their JSON. Raises ValueError."""
+    return reply[reply.index("{") : reply.rindex("}") + 1]
+
+
 def posed(model: Model, task: str, given: str, schema: Schema) -> Request:
     """`task` ends with a paragraph that gives the reply's pattern, and `schema` says the same to a local model."""
     held = {}
@@ -58,8 +63,7 @@ class Asker:
 
         def read(reply: str) -> T | None:
             try:
-                # Models like to put words or a code fence around their JSON.
-                return msgspec.json.decode(reply[reply.index("{") : reply.rindex("}") + 1], type=into)
+                return msgspec.json.decode(object_in(reply), type=into)
             except (ValueError, RecursionError, msgspec.DecodeError):
                 return None
 

@@ -3,7 +3,7 @@
 import json
 
 from bench.access import Model
-from bench.asking import posed
+from bench.asking import FLAG, object_in, posed, record, text
 from bench.assertions import ASSERTIONS
 from bench.cases import JUDGE, Case
 from bench.client import ModelClient
@@ -22,12 +22,7 @@ Judge this rule alone, not the answer's general quality. If the rule does not be
 
 Reply with one JSON object and nothing else: {"reason": "<one sentence>", "pass": <true or false>}"""
 
-_RULING = {
-    "type": "object",
-    "properties": {"reason": {"type": "string", "minLength": 3, "maxLength": 300}, "pass": {"type": "boolean"}},
-    "required": ["reason", "pass"],
-    "additionalProperties": False,
-}
+_RULING = record(reason=text(300), **{"pass": FLAG})
 
 
 async def grade(case: Case, answer: Answer, client: ModelClient, judge: Variant) -> Sample:
@@ -59,9 +54,8 @@ async def _ruling(client: ModelClient, model: Model, rule: str, case: Case, answ
 
 
 def read_ruling(reply: str) -> tuple[bool, str] | None:
-    """Models like to put words or a code fence around their JSON."""
     try:
-        ruling = json.loads(reply[reply.index("{") : reply.rindex("}") + 1])
+        ruling = json.loads(object_in(reply))
     except (ValueError, RecursionError):
         return None
     passed, reason = ruling.get("pass"), ruling.get("reason")

@@ -1,12 +1,12 @@
 """Tells a rule that the author changed on purpose from one that vanished or broke."""
 
 from collections.abc import Collection, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from bench import generation_prompts as prompts
-from bench.asking import FLAG, Asker, one_of, record, text
+from bench.asking import FLAG, Asker, Schema, T, one_of, record, text
 from bench.cases import Case
 from bench.passages import quoted, sentences_only_in, texts, times_quoted
 from bench.results import CaseResult, NoEvidence, Sample
@@ -47,10 +47,10 @@ async def new_rule(asker: Asker, basis: str, base: Variant, head: Variant) -> st
     if not (added := sentences_only_in(head, base)):
         return None
     ruling = await _relation(asker, basis, added)
+    if ruling.relation != "different":
+        return None
     # Words that the base had too, as in a rule that was only cut short, state nothing new.
-    if ruling.relation != "different" or times_quoted(ruling.quote, texts(head)) <= times_quoted(
-        ruling.quote, texts(base)
-    ):
+    if times_quoted(ruling.quote, texts(head)) <= times_quoted(ruling.quote, texts(base)):
         return None
     sentence = next((s for s in added if quoted(ruling.quote, [s]) or quoted(s, [ruling.quote])), None)
     if sentence is None:
@@ -73,15 +73,17 @@ async def explains(asker: Asker, rule: str, case: Case, result: CaseResult) -> b
         "tool_results": case.tool_results,
         "answer": str(failing.answer),
     }
-    ruling = await asker.ask(prompts.EXPLAINED, evidence, record(reason=text(200), explained=FLAG), _Explained)
-    if ruling is None:
-        raise WeakJudge(_weak(asker, "twice gave no readable ruling"))
+    ruling = await _ruled(asker, prompts.EXPLAINED, evidence, record(reason=text(200), explained=FLAG), _Explained)
     return ruling.explained
 
 
 async def _relation(asker: Asker, basis: str, added: list[str]) -> _Relation:
     schema = record(quote=one_of(added), reason=text(200), relation=one_of(("same", "unrelated", "different")))
-    ruling = await asker.ask(prompts.INTENT, {"old_rule": basis, "new_sentences": added}, schema, _Relation)
+    return await _ruled(asker, prompts.INTENT, {"old_rule": basis, "new_sentences": added}, schema, _Relation)
+
+
+async def _ruled(asker: Asker, task: str, evidence: dict[str, Any], schema: Schema, into: type[T]) -> T:
+    ruling = await asker.ask(task, evidence, schema, into)
     if ruling is None:
         raise WeakJudge(_weak(asker, "twice gave no readable ruling"))
     return ruling

@@ -51,8 +51,9 @@ def sentences(variant: Variant) -> list[str]:
 
 def sentences_only_in(variant: Variant, other: Variant) -> list[str]:
     """Those that it has more often than the other does, since two sections can hold the same words."""
-    surplus = Counter(map(plain, _every_sentence(variant))) - Counter(map(plain, _every_sentence(other)))
-    return [sentence for sentence in sentences(variant) if plain(sentence) in surplus]
+    own = [(sentence, plain(sentence)) for sentence in _every_sentence(variant)]
+    surplus = Counter(words for _, words in own) - Counter(map(plain, _every_sentence(other)))
+    return list(dict.fromkeys(sentence for sentence, words in own if words in surplus))
 
 
 def _every_sentence(variant: Variant) -> list[str]:
